@@ -1,0 +1,667 @@
+openapi: 3.1.0
+info:
+  title: dirk
+  version: "1"
+  description: >
+    The API of dirkd. `x-roles` lists who may call a route; an operator may call all of them. Times are Unix seconds.
+    An unknown field or query parameter is an error. A page that is signed in by its cookie adds the header
+    `Dirk-Page: 1` to every request but GET.
+security: [{ bearer: [] }]
+paths:
+  /healthz:
+    get:
+      summary: Whether the server is up
+      x-roles: []
+      security: []
+      responses: { "200": { description: It is }, default: &problem { $ref: "#/components/responses/Problem" } }
+  /metrics:
+    get:
+      summary: Counters and gauges for Prometheus
+      x-roles: &anyone [operator, expert, robot, worker]
+      responses: { "200": { description: The text format }, default: *problem }
+  /api/v1/session:
+    post:
+      summary: Sign a browser in
+      description: The bearer is an invitation's code, which works once, or a token. The reply sets an HttpOnly cookie.
+      x-roles: *anyone
+      responses: &identity
+        "200": { description: The caller, content: { application/json: { schema: { $ref: "#/components/schemas/Identity" } } } }
+        default: *problem
+    get: { summary: Who the caller is, x-roles: *anyone, responses: *identity }
+    delete:
+      summary: Sign a browser out
+      x-roles: *anyone
+      responses: &done
+        "200": { description: Done, content: { application/json: { schema: { type: object, maxProperties: 0 } } } }
+        default: *problem
+  /api/v1/tokens:
+    post:
+      summary: Create a token
+      x-roles: [operator]
+      requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/Identity" } } } }
+      responses:
+        "201":
+          description: The token, which is never shown again
+          content:
+            application/json:
+              schema: { required: [id, token], properties: { id: &int { type: integer }, token: &text { type: string } } }
+        default: *problem
+    get:
+      summary: List the tokens, browser sessions and unused invitations that still work
+      x-roles: [operator]
+      responses:
+        "200":
+          description: Oldest first
+          content:
+            application/json:
+              schema: { required: [tokens], properties: { tokens: { type: array, items: { $ref: "#/components/schemas/Token" } } } }
+        default: *problem
+  /api/v1/tokens/{id}:
+    parameters: [&id { name: id, in: path, required: true, schema: *int }]
+    delete:
+      summary: Revoke a token, session or invitation, at once
+      description: 409 for the server's own operator token, which is replaced by deleting its file and restarting.
+      x-roles: [operator]
+      responses: *done
+  /api/v1/invitations:
+    post:
+      summary: Invite a person
+      description: The link is the server's address followed by `path`. It works once, for seven days.
+      x-roles: [operator]
+      requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/Identity" } } } }
+      responses:
+        "201":
+          description: "`path` is `/#invite=CODE`"
+          content:
+            application/json:
+              schema: { required: [id, path, expires], properties: { id: *int, path: *text, expires: &number { type: number } } }
+        default: *problem
+  /api/v1/events:
+    get:
+      summary: Server-sent events
+      description: >
+        With `task`, a `status` event holds its status, at once and after each change. Without, an empty `change` event
+        comes at once and whenever any task, job or token changes. At most ten events a second.
+      x-roles: *anyone
+      parameters: [{ name: task, in: query, schema: *text }]
+      responses: { "200": { description: text/event-stream }, default: *problem }
+  /api/v1/tasks:
+    get:
+      summary: List the tasks
+      x-roles: *anyone
+      responses:
+        "200":
+          description: By name
+          content:
+            application/json:
+              schema: { required: [tasks], properties: { tasks: { type: array, items: &status_ref { $ref: "#/components/schemas/Status" } } } }
+        default: *problem
+  /api/v1/tasks/{task}:
+    parameters: [&task { name: task, in: path, required: true, schema: *text }]
+    put:
+      summary: Create a task or change its spec
+      description: With the header `If-None-Match` set to `*`, 409 if the task exists.
+      x-roles: [operator]
+      requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/Spec" } } } }
+      responses:
+        "200": &status_reply { description: The task's status, content: { application/json: { schema: *status_ref } } }
+        "201": *status_reply
+        default: *problem
+    get:
+      summary: A task's status
+      x-roles: *anyone
+      parameters:
+        - { name: after, in: query, schema: *int, description: Answer once the revision is higher than this }
+        - &wait { name: wait, in: query, schema: &wait_seconds { type: number, minimum: 0, maximum: 3600 } }
+      responses: &status { "200": *status_reply, default: *problem }
+  /api/v1/tasks/{task}/advance:
+    parameters: [*task]
+    post:
+      summary: End collecting or labeling now, or retry the job that blocks the task
+      description: 409 while a job is under way, with nothing to label or train on, or if `round` or `phase` no longer match.
+      x-roles: [operator]
+      requestBody:
+        content: { application/json: { schema: { properties: { round: *int, phase: &phase { enum: [collecting, labeling, training] } } } } }
+      responses: *status
+  /api/v1/tasks/{task}/pause:
+    parameters: [*task]
+    post:
+      summary: Stop phases from ending by themselves
+      description: Uploads, labels and `advance` still work, and a job that is under way finishes.
+      x-roles: [operator]
+      responses: *status
+  /api/v1/tasks/{task}/resume:
+    parameters: [*task]
+    post: { summary: Let phases end by themselves again, x-roles: [operator], responses: *status }
+  /api/v1/tasks/{task}/rollouts:
+    parameters: [*task]
+    get:
+      summary: List rollouts, newest first
+      x-roles: [operator]
+      parameters:
+        - &before { name: before, in: query, schema: *int, description: The `next` of the page before }
+        - &limit { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
+        - { name: policy, in: query, schema: *int }
+        - { name: round, in: query, schema: *int }
+        - { name: robot, in: query, schema: *text }
+        - { name: id, in: query, schema: *text }
+        - { name: outcome, in: query, schema: { enum: [success, failure, unknown] } }
+        - { name: source, in: query, schema: &rollout_source { enum: [policy, demonstration, takeover, mixed] } }
+        - { name: excluded, in: query, schema: &bool { type: boolean } }
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                required: [rollouts, next]
+                properties:
+                  rollouts: { type: array, items: &summary_ref { $ref: "#/components/schemas/RolloutSummary" } }
+                  next: &int_or_null { type: [integer, "null"] }
+        default: *problem
+  /api/v1/tasks/{task}/rollouts/{rollout}:
+    parameters: [*task, &rollout { name: rollout, in: path, required: true, schema: *text }]
+    put:
+      summary: Upload a rollout
+      description: The same decoded values again give 200, and other content under the same id 409.
+      x-roles: [robot]
+      requestBody: { content: &rollout_content { application/json: { schema: { $ref: "#/components/schemas/Rollout" } }, application/vnd.safetensors: {} } }
+      responses:
+        "200": &stored
+          description: It is on disk
+          content: { application/json: { schema: { required: [id, steps], properties: { id: *text, steps: *int } } } }
+        "201": *stored
+        default: *problem
+    get:
+      summary: Read a rollout, or a range of its steps, in the form of an upload
+      description: >
+        `to` is exclusive, and is cut to the rollout's length. The first step of a range carries the frame that was in
+        force at it. The header `Dirk-Steps` gives the whole rollout's length. 413 if the tensors would be over 64 MiB
+        (8 MiB as JSON): ask for a range.
+      x-roles: [expert, worker]
+      parameters:
+        - { name: format, in: query, schema: { enum: [json, safetensors], default: json } }
+        - { name: from, in: query, schema: *int }
+        - { name: to, in: query, schema: *int }
+        - { name: frames, in: query, schema: { type: boolean, default: true } }
+      responses: { "200": { description: The steps, content: *rollout_content }, default: *problem }
+    patch:
+      summary: Judge a rollout, or exclude it from the dataset
+      description: A null `success` goes back to what the robot reported.
+      x-roles: [operator]
+      requestBody:
+        content: { application/json: { schema: { properties: { success: &bool_or_null { type: [boolean, "null"] }, excluded: *bool } } } }
+      responses: { "200": { description: The rollout, content: { application/json: { schema: *summary_ref } } }, default: *problem }
+  /api/v1/tasks/{task}/rollouts/{rollout}/frames/{field}/{step}:
+    parameters:
+      - *task
+      - *rollout
+      - { name: field, in: path, required: true, schema: *text }
+      - { name: step, in: path, required: true, schema: *int }
+    get:
+      summary: The frame that was in force at a step
+      x-roles: [expert, worker]
+      responses: { "200": { description: A JPEG or PNG }, default: *problem }
+  /api/v1/tasks/{task}/queue:
+    parameters: [*task]
+    post:
+      summary: Send states to the front of the queue
+      description: They stay until they are settled, whatever the phase, and no round waits for them.
+      x-roles: [operator]
+      requestBody: &states_body
+        content: { application/json: { schema: { properties: { states: &states { type: array, items: { $ref: "#/components/schemas/State" } } } } } }
+      responses: *status
+  /api/v1/tasks/{task}/claims:
+    parameters: [*task]
+    post:
+      summary: Lease queued states, in the order worth labeling
+      description: >
+        A `prefetch` lease gives way. When no state is free, a claim that is no prefetch takes it over, so that nobody
+        idles while states sit in another's buffer.
+      x-roles: [expert]
+      requestBody:
+        content:
+          application/json:
+            schema: { properties: { count: { type: integer, minimum: 1, default: 1 }, wait: *wait_seconds, prefetch: *bool } }
+      responses: &claims
+        "200":
+          description: At most 10,000, and fewer where the observations are large
+          content:
+            application/json:
+              schema: { required: [claims], properties: { claims: { type: array, items: { $ref: "#/components/schemas/Claim" } } } }
+        default: *problem
+    get: { summary: List the caller's leases, x-roles: [expert], responses: *claims }
+  /api/v1/tasks/{task}/claims/renew:
+    parameters: [*task]
+    post:
+      summary: Extend the caller's leases
+      description: >
+        All of them, or those in `states`, where `prefetch` false makes a lease firm. A lapsed lease comes back if nobody
+        took the state meanwhile.
+      x-roles: [expert]
+      requestBody:
+        content:
+          application/json:
+            schema: { properties: { states: { type: array, items: { $ref: "#/components/schemas/State", properties: { prefetch: *bool } } } } }
+      responses:
+        "200":
+          description: Those that the caller still holds
+          content:
+            application/json:
+              schema:
+                required: [claims]
+                properties: { claims: { type: array, items: { $ref: "#/components/schemas/State", required: [expires], properties: { expires: *number } } } }
+        default: *problem
+  /api/v1/tasks/{task}/claims/release:
+    parameters: [*task]
+    post: { summary: Give back all the caller's leases or those in `states`, x-roles: [expert], requestBody: *states_body, responses: *done }
+  /api/v1/tasks/{task}/labels:
+    parameters: [*task]
+    post:
+      summary: Label, skip or undo, all or nothing, in order
+      x-roles: [expert]
+      requestBody:
+        content:
+          application/json:
+            schema: { required: [labels], properties: { labels: { type: array, maxItems: 10000, items: { $ref: "#/components/schemas/Label" } } } }
+      responses:
+        "200":
+          description: On disk. `changed` leaves out the entries that repeated what was stored.
+          content: { application/json: { schema: { required: [changed, dataset], properties: { changed: *int, dataset: *int } } } }
+        default: *problem
+  /api/v1/tasks/{task}/dataset:
+    parameters: [*task]
+    get:
+      summary: Stream a dataset version, one row for each rollout, step and expert
+      description: The headers `Dirk-Dataset` and `Dirk-Rows` give the version and its number of rows.
+      x-roles: [worker]
+      parameters:
+        - { name: format, in: query, schema: { enum: [jsonl, csv, safetensors], default: jsonl } }
+        - { name: version, in: query, schema: *int }
+      responses: { "200": { description: The rows }, default: *problem }
+  /api/v1/tasks/{task}/log:
+    parameters: [*task]
+    get:
+      summary: Read the log that dataset versions are positions in
+      description: Up to 5,000 entries with `after` < version <= `until`. Versions count from 1 and have no gaps.
+      x-roles: [worker]
+      parameters: [{ name: after, in: query, schema: *int }, { name: until, in: query, schema: *int }]
+      responses:
+        "200":
+          description: Oldest first
+          content:
+            application/json:
+              schema: { required: [epoch, entries], properties: { epoch: *text, entries: { type: array, items: { $ref: "#/components/schemas/LogEntry" } } } }
+        default: *problem
+  /api/v1/tasks/{task}/policies:
+    parameters: [*task]
+    post:
+      summary: Register a policy that was trained elsewhere, as the next version
+      description: "`loop.promote` applies to it. The native format's tag is `dirk`."
+      x-roles: [operator]
+      parameters: [&format { name: format, in: query, required: true, schema: *text }]
+      requestBody: &bytes { content: { application/octet-stream: {} } }
+      responses: &published
+        "201": { description: Published, content: { application/json: { schema: { required: [version], properties: { version: *int } } } } }
+        default: *problem
+    get:
+      summary: List the policies with their results, and say whether they are improving
+      x-roles: [operator]
+      responses:
+        "200":
+          description: Oldest first
+          content:
+            application/json:
+              schema:
+                required: [policies, trend]
+                properties:
+                  policies: { type: array, items: { $ref: "#/components/schemas/Policy" } }
+                  trend:
+                    required: [verdict, reason]
+                    properties: { verdict: { enum: [unknown, improving, flat, worse] }, reason: *text }
+        default: *problem
+  /api/v1/tasks/{task}/policies/current:
+    parameters: [*task]
+    get:
+      summary: The policy file that the caller should run
+      description: >
+        A robot's pinned version, or the candidate if it is a trial robot, or else the current one. The headers
+        `Dirk-Policy`, `Dirk-Policy-Format` and `Dirk-Epoch` describe it. With an `If-None-Match` header that holds its
+        `ETag`, 304. With `wait`, the 304 or 404 is held back until there is another policy or the time is up.
+      x-roles: [robot, worker]
+      parameters: [*wait]
+      responses: &policy_file { "200": { description: The file }, "304": { description: Unchanged }, default: *problem }
+    put:
+      summary: Promote the candidate, or roll back to any other version
+      description: A rollback cancels the job under way, drops the round's queue and any candidate, and reopens collecting.
+      x-roles: [operator]
+      requestBody: { content: { application/json: { schema: { required: [version], properties: { version: *int } } } } }
+      responses: *status
+  /api/v1/tasks/{task}/policies/candidate:
+    parameters: [*task]
+    delete: { summary: Reject the candidate, x-roles: [operator], responses: *status }
+  /api/v1/tasks/{task}/policies/{version}:
+    parameters: [*task, { name: version, in: path, required: true, schema: *int }]
+    get: { summary: One policy's file, x-roles: [robot, worker], responses: *policy_file }
+  /api/v1/tasks/{task}/robots:
+    parameters: [*task]
+    get:
+      summary: List the robots that have a token, a rollout in this task or a pin
+      x-roles: [operator]
+      responses:
+        "200":
+          description: By name
+          content:
+            application/json:
+              schema: { required: [robots], properties: { robots: { type: array, items: { $ref: "#/components/schemas/Robot" } } } }
+        default: *problem
+  /api/v1/tasks/{task}/pins:
+    parameters: [*task]
+    post:
+      summary: Pin a robot to a policy, or with a null `policy` unpin it
+      x-roles: [operator]
+      requestBody: { content: { application/json: { schema: { required: [robot], properties: { robot: *text, policy: *int_or_null } } } } }
+      responses: *done
+  /api/v1/tasks/{task}/experts:
+    parameters: [*task]
+    get:
+      summary: List the experts who worked on this task
+      x-roles: [operator]
+      responses:
+        "200":
+          description: By name
+          content:
+            application/json:
+              schema: { required: [experts], properties: { experts: { type: array, items: { $ref: "#/components/schemas/Expert" } } } }
+        default: *problem
+  /api/v1/jobs:
+    get:
+      summary: List jobs, newest first
+      x-roles: [operator]
+      parameters: [{ name: task, in: query, schema: *text }, *before, *limit]
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema: { required: [jobs, next], properties: { jobs: { type: array, items: &job_ref { $ref: "#/components/schemas/Job" } }, next: *int_or_null } }
+        default: *problem
+  /api/v1/jobs/lease:
+    post:
+      summary: Take the oldest job that is ready
+      x-roles: [worker]
+      requestBody: { content: { application/json: { schema: { properties: { wait: *wait_seconds } } } } }
+      responses:
+        "200":
+          description: The job, or null if the time ran out
+          content:
+            application/json:
+              schema: { required: [job], properties: { job: { oneOf: [{ type: "null" }, { $ref: "#/components/schemas/Assignment" }] } } }
+        default: *problem
+  /api/v1/jobs/{id}:
+    parameters: [*id]
+    get:
+      summary: A job with its log
+      x-roles: [operator]
+      responses:
+        "200":
+          description: The log keeps the first MiB of each attempt
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Job"
+                required: [log]
+                properties:
+                  log: { type: array, items: { required: [attempt, time, text], properties: { attempt: *int, time: *number, text: *text } } }
+        default: *problem
+  /api/v1/jobs/{id}/heartbeat:
+    parameters: [*id]
+    post:
+      summary: Extend a job's lease, and report on it
+      description: >
+        409, here and on the three routes that end a job, means that the lease lapsed or the job was cancelled: stop.
+        `metrics` replaces the last ones, and stays with the policy; its `loss` is charted.
+      x-roles: [worker]
+      parameters: [&attempt { name: attempt, in: query, required: true, schema: *int }]
+      requestBody:
+        content:
+          application/json:
+            schema: { properties: { log: *text, progress: { type: number, minimum: 0, maximum: 1 }, metrics: { additionalProperties: *number } } }
+      responses: *done
+  /api/v1/jobs/{id}/selection:
+    parameters: [*id]
+    post:
+      summary: End a `select` job with states, the best first
+      description: The server passes over those that were settled meanwhile, and makes up a shortfall itself.
+      x-roles: [worker]
+      parameters: [*attempt]
+      requestBody: *states_body
+      responses: *done
+  /api/v1/jobs/{id}/policy:
+    parameters: [*id]
+    post:
+      summary: End a `train` job with its policy file
+      x-roles: [worker]
+      parameters: [*attempt, *format]
+      requestBody: *bytes
+      responses: *published
+  /api/v1/jobs/{id}/failure:
+    parameters: [*id]
+    post:
+      summary: End an attempt with its cause
+      description: With `interrupted`, as when the worker is told to stop, the attempt does not count against the job.
+      x-roles: [worker]
+      parameters: [*attempt]
+      requestBody: { content: { application/json: { schema: { required: [error], properties: { error: *text, interrupted: *bool } } } } }
+      responses: *done
+components:
+  securitySchemes: { bearer: { type: http, scheme: bearer } }
+  responses:
+    Problem:
+      description: RFC 9457. `detail` names the field and the cause.
+      content:
+        application/problem+json:
+          schema: { required: [title, status, detail], properties: { title: *text, status: *int, detail: *text } }
+  schemas:
+    Identity:
+      required: [name, role]
+      properties: { name: *text, role: &role { enum: *anyone } }
+    Token:
+      required: [id, name, role, kind, created, expires, last_seen]
+      properties:
+        id: *int
+        name: *text
+        role: *role
+        kind: { enum: [token, session, invitation, server, launched], description: "`server` is operator.token; `launched` is a worker that the server started" }
+        created: *number
+        expires: &number_or_null { type: [number, "null"] }
+        last_seen: { type: [number, "null"], description: Up to 30 seconds behind }
+    Spec: { type: object, required: [observation, action], description: See docs/spec.md }
+    Status:
+      required: [name, spec, settings, revision, round, phase, policy, candidate, dataset, blocked, paused, epoch, counts, progress, waiting_for, job]
+      properties:
+        name: *text
+        spec: { $ref: "#/components/schemas/Spec", description: As it was given }
+        settings: { required: [fps, loop, learner, labeling], description: "With the defaults filled in, and `labeling.control` never `auto`" }
+        revision: *int
+        round: *int
+        phase: *phase
+        policy: *int_or_null
+        candidate: { type: [integer, "null"], description: A policy that waits to be promoted }
+        dataset: *int
+        blocked: &text_or_null { type: [string, "null"] }
+        paused: *bool
+        epoch: *text
+        counts: { required: [rollouts, steps, labels, queued], additionalProperties: *int }
+        progress:
+          required: [collected, selected, settled, deadline]
+          properties:
+            collected: { type: integer, description: Episodes that count toward `loop.rollouts_per_round` }
+            selected: { type: integer, description: The states that this round's labeling waits for; 0 in other phases }
+            settled: { type: integer, description: Those of them that are done }
+            deadline: *number_or_null
+        waiting_for: { type: string, description: "What the round needs next, such as `2 more rollouts from policy 3`" }
+        job: { oneOf: [{ type: "null" }, *job_ref], description: The one that is under way or blocks the task }
+    Rollout:
+      description: See docs/api.md
+      required: [observation, action]
+      properties:
+        observation: { additionalProperties: &array { type: array } }
+        action: *array
+        expert: { type: [array, boolean] }
+        expert_action: *array
+        expert_name: *text
+        expert_source: { enum: [demonstration, takeover, mixed] }
+        time: *array
+        reward: *array
+        policy: *int
+        epoch: *text
+        success: *bool
+        episode: *text
+        first_step: *int
+        meta: &strings { type: object, additionalProperties: *text }
+    RolloutSummary:
+      required: [id, version, created, round, robot, policy, steps, source, expert_name, expert_steps, labels, return, success, judged, excluded, episode, first_step, meta]
+      properties:
+        id: *text
+        version: { type: integer, description: The dataset version that it arrived as }
+        created: *number
+        round: *int
+        robot: *text
+        policy: *int_or_null
+        steps: *int
+        source: *rollout_source
+        expert_name: *text_or_null
+        expert_steps: *int
+        labels: { type: integer, description: Its rows in the dataset }
+        return: *number_or_null
+        success: *bool_or_null
+        judged: { type: boolean, description: An operator set `success` }
+        excluded: *bool
+        episode: *text_or_null
+        first_step: *int
+        meta: *strings
+    State:
+      required: [rollout, step]
+      properties: { rollout: *text, step: *int }
+    Claim:
+      $ref: "#/components/schemas/State"
+      required: [observation, expires, steps, prefetch]
+      properties:
+        observation: &observation
+          description: Vectors as arrays, and images as URLs from the server's root. Null where the rollout has none.
+          additionalProperties: { type: [array, string, "null"] }
+        expires: *number
+        prefetch: *bool
+        steps: { type: integer, description: Over 1 for a stretch (`loop.stretch`) that starts at `step`. Settling `step` settles it. }
+        observations: { type: array, items: *observation, description: One for each step of a stretch }
+    Label:
+      $ref: "#/components/schemas/State"
+      description: Exactly one of `action`, `skip` and `undo`.
+      properties:
+        action: &action { type: [array, number] }
+        skip: { type: string, description: The reason }
+        undo: { const: true, description: Withdraws the caller's label and skip. A state that is still wanted goes back to the queue under the caller's lease. }
+        seconds: { type: number, minimum: 0, maximum: 86400, description: The time that it took }
+        saw_policy: { type: boolean, description: The expert saw the policy's action before answering }
+    LogEntry:
+      description: >
+        `rollout` is an arrival: its expert steps are rows from then on. A `label` replaces the row of that rollout, step
+        and expert, and `undo` takes the label back. `exclude` and `include` hide and restore all that a rollout holds.
+      required: [version, kind, rollout, time]
+      properties:
+        version: *int
+        kind: { enum: [rollout, label, undo, exclude, include] }
+        rollout: *text
+        time: *number
+        steps: *int
+        expert_steps: *int
+        step: *int
+        expert: { type: string, description: Of a label or undo; or who controlled an arrival's expert steps }
+        action: *action
+        seconds: *number
+        saw_policy: *bool
+    Estimate:
+      description: A mean with its 95% interval. The ends are null where one episode gives no spread.
+      type: [object, "null"]
+      required: [mean, low, high, episodes]
+      properties: { mean: *number, low: *number_or_null, high: *number_or_null, episodes: *int }
+    Policy:
+      required: [version, format, bytes, created, round, parent, dataset, job, state, metrics, labels, sources, expert_seconds, episodes, success, return, disagreement, regression]
+      properties:
+        version: *int
+        format: *text
+        bytes: *int
+        created: *number
+        round: { type: integer, description: The round that it was published in }
+        parent: { type: [integer, "null"], description: The policy that was current when its training began }
+        dataset: { type: [integer, "null"], description: Null if it was trained elsewhere }
+        job: *int_or_null
+        state: { enum: [current, candidate, rejected, retired] }
+        metrics: { additionalProperties: *number }
+        labels: { type: integer, description: Rows of its dataset }
+        sources: { required: [demonstration, takeover, mixed, label], additionalProperties: *int }
+        expert_seconds: { type: number, description: Spent on labels and at the controls until its training began }
+        episodes: { type: integer, description: That it drove }
+        success: { $ref: "#/components/schemas/Estimate", description: An episode with a takeover counts as a failure }
+        return: { $ref: "#/components/schemas/Estimate", description: Over the episodes without a takeover }
+        disagreement:
+          type: [number, "null"]
+          description: >
+            The mean distance between its actions and the labels given for them, as a share of the action's range where
+            that has bounds. For a discrete action, the share that differ.
+        regression: { type: boolean, description: Its results are worse than its parent's by more than chance explains }
+    Robot:
+      required: [name, last_seen, last_upload, rollouts, policy, pin, trial]
+      properties:
+        name: *text
+        last_seen: *number_or_null
+        last_upload: *number_or_null
+        rollouts: *int
+        policy: { type: [integer, "null"], description: The one that its newest rollout named }
+        pin: *int_or_null
+        trial: *bool
+    Expert:
+      required: [name, labels, skips, driven_steps, seconds, seconds_per_label, saw_policy, last_active]
+      properties:
+        name: *text
+        labels: *int
+        skips: *int
+        driven_steps: *int
+        seconds: *number
+        seconds_per_label: { type: [number, "null"], description: Over the labels that reported their time }
+        saw_policy: { type: integer, description: Labels given after seeing the policy's action }
+        last_active: *number
+    Job:
+      required: [id, task, kind, round, state, attempt, failures, worker, progress, error, created, started, ended]
+      properties:
+        id: *int
+        task: *text
+        kind: &job_kind { enum: [select, train] }
+        round: *int
+        state: { enum: [queued, running, done, failed, cancelled] }
+        attempt: *int
+        failures: *int
+        worker: *text_or_null
+        progress: *number
+        error: { type: [string, "null"], description: Of the last attempt that failed }
+        created: *number
+        started: *number_or_null
+        ended: *number_or_null
+    Assignment:
+      required: [id, attempt, kind, task, epoch, spec, round, dataset, policy, policy_format, lease_seconds]
+      properties:
+        id: *int
+        attempt: *int
+        kind: *job_kind
+        task: *text
+        epoch: *text
+        spec: { $ref: "#/components/schemas/Spec" }
+        round: *int
+        dataset: { type: integer, description: The version to work on }
+        policy: { type: [integer, "null"], description: The current one; where a warm start begins }
+        policy_format: *text_or_null
+        lease_seconds: { type: number, description: Send heartbeats well within this }
+        count: { type: integer, description: "select: how many states to return" }
+        after: { type: integer, description: "select: draw from the rollouts that arrived after this dataset version" }
+        skipped: { <<: *states, description: "select: steps of those rollouts to leave out, beside the labeled ones" }

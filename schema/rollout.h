@@ -1,0 +1,57 @@
+/* A rollout: an episode, or a segment of one, as tensors that were checked against a task's spec.
+ * JSON and safetensors both decode into tensors first, so one set of checks serves both. docs/api.md has the format. */
+#pragma once
+
+#include "schema/fields.h"
+#include "schema/spec.h"
+#include "schema/tensor.h"
+
+enum { ROLLOUT_MAX_STEPS = 1000000, ROLLOUT_MAX_META_BYTES = 65536, EPOCH_MAX_BYTES = 64 };
+
+/* Where a row of the dataset came from. All but the last are steps that an expert controlled. */
+enum source { SOURCE_DEMONSTRATION, SOURCE_TAKEOVER, SOURCE_MIXED, SOURCE_LABEL };
+extern const char *const source_names[]; /* ends with NULL */
+
+/* Every pointer is borrowed from `tensors`, and is NULL for what the rollout does not have. */
+struct rollout {
+    struct tensors tensors;
+    size_t steps;
+    const struct tensor *observation[SPEC_MAX_FIELDS]; /* in the spec's order */
+    const struct tensor *offsets[SPEC_MAX_FIELDS];     /* of image fields */
+    const struct tensor *action, *expert, *expert_action, *time, *reward;
+
+    int64_t policy; /* -1 if it names none */
+    const char *epoch;
+    int success; /* -1 if unknown */
+    const char *episode;
+    int64_t first_step;
+    json_t *meta;
+    size_t expert_steps;
+    const char *expert_name;
+    int source; /* enum source, or -1 without expert steps */
+};
+
+/* Call rollout_free whether or not these succeed. */
+dirk_status rollout_from_json(const struct spec *spec, json_t *json, struct rollout *rollout, dirk_error *error);
+/* The rollout borrows from `data`. */
+dirk_status rollout_from_safetensors(const struct spec *spec, const void *data, size_t size, struct rollout *rollout,
+                                     dirk_error *error);
+/* Checks rollout->tensors, and fills in the rest. Does not decode frames. */
+dirk_status rollout_bind(const struct spec *spec, struct rollout *rollout, dirk_error *error);
+void rollout_free(struct rollout *rollout);
+
+/* Decodes every frame. */
+dirk_status rollout_check_frames(const struct spec *spec, const struct rollout *rollout, dirk_error *error);
+
+/* The encoded frame that an image field has at a step; `*size` is 0 for "no new frame". */
+const uint8_t *rollout_frame(const struct rollout *rollout, size_t field, size_t step, size_t *size);
+
+/* Whether an expert controlled the step, and the tensor that holds what they meant on such steps. */
+bool rollout_is_expert_step(const struct rollout *rollout, size_t step);
+const struct tensor *rollout_expert_actions(const struct rollout *rollout);
+
+/* Writes "observation.FIELD", or "observation.FIELD.offsets". */
+void rollout_tensor_name(const char *field, bool offsets, char name[TENSOR_MAX_NAME_BYTES + 1]);
+
+/* A rollout's tensors and metadata as a new object, in the form that rollout_from_json reads. NULL without memory. */
+json_t *rollout_to_json(const struct spec *spec, const struct tensors *tensors);

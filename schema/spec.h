@@ -1,0 +1,94 @@
+/* A task's spec: its observation fields, its action, and the settings of loop, learner and labeling page.
+ * docs/spec.md describes each setting. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "schema/error.h"
+
+enum {
+    SPEC_MAX_FIELDS = 32,
+    SPEC_MAX_VECTOR_SIZE = 16384,
+    SPEC_MAX_ACTION_SIZE = 256,
+    SPEC_MAX_IMAGE_SIDE_PX = 4096,
+    SPEC_MAX_HIDDEN_LAYERS = 8,
+    SPEC_MAX_LABELS_PER_ROUND = 10000,
+};
+
+enum field_type { FIELD_VECTOR, FIELD_IMAGE };
+enum selection { SELECT_AUTO, SELECT_RANDOM, SELECT_ALL };
+enum promotion { PROMOTE_AUTO, PROMOTE_MANUAL, PROMOTE_TRIAL };
+enum head_kind { HEAD_GAUSSIAN, HEAD_MIXTURE, HEAD_LATENT, HEAD_DIFFUSION, HEAD_AUTOREGRESSIVE };
+enum history_kind { HISTORY_STACK, HISTORY_LSTM, HISTORY_TRANSFORMER };
+enum control { CONTROL_AUTO, CONTROL_KEYS, CONTROL_STEERING, CONTROL_PAD, CONTROL_CLICK, CONTROL_SLIDERS };
+
+struct spec_field {
+    const char *name;
+    int type;              /* enum field_type */
+    int64_t size;          /* of a vector */
+    int64_t width, height; /* of an image */
+    bool policy;           /* the policy sees it */
+    bool optional;
+    json_t *names, *units; /* of a vector's values, or NULL */
+};
+
+struct spec_action {
+    bool discrete;
+    int64_t size;    /* values a step: 1 for a discrete action, whose value is an index */
+    int64_t choices; /* of a discrete action */
+    double low[SPEC_MAX_ACTION_SIZE], high[SPEC_MAX_ACTION_SIZE]; /* infinite where the spec gives none */
+    json_t *names, *units;                                        /* or NULL */
+};
+
+struct spec_loop {
+    int64_t rollouts_per_round;
+    int64_t labels_per_round;
+    int select; /* enum selection */
+    int64_t max_policy_lag;
+    double label_deadline_s; /* 0 for none */
+    double lease_s;
+    int64_t backlog;
+    int64_t stretch_steps;
+    int promote;          /* enum promotion */
+    json_t *trial_robots; /* or NULL */
+    int64_t trial_episodes;
+};
+
+struct spec_learner {
+    int64_t seed;
+    int head; /* enum head_kind */
+    int64_t history_steps;
+    int history_model; /* enum history_kind */
+    int64_t members;
+    int64_t hidden[SPEC_MAX_HIDDEN_LAYERS];
+    size_t hidden_count;
+    int64_t updates; /* 0 lets the trainer choose by the dataset's size */
+    int64_t batch;
+    double learning_rate;
+    double weight_decay;
+    bool warm_start;
+};
+
+/* Every pointer in a spec is borrowed from `json`. */
+struct spec {
+    json_t *json;     /* owned: the spec as it was given */
+    json_t *settings; /* owned: fps, loop, learner and labeling, with the defaults filled in */
+    struct spec_field fields[SPEC_MAX_FIELDS];
+    size_t field_count;
+    struct spec_action action;
+    double fps;
+    struct spec_loop loop;
+    struct spec_learner learner;
+};
+
+/* Takes its own reference to `json`. Call spec_free whether or not it succeeds. */
+dirk_status spec_parse(json_t *json, struct spec *spec, dirk_error *error);
+void spec_free(struct spec *spec);
+
+/* The index of an observation field, or -1. */
+int spec_find_field(const struct spec *spec, const char *name);
+
+/* DIRK_CONFLICT if rollouts that were stored under `old` would not fit `new`. */
+dirk_status spec_check_change(const struct spec *old, const struct spec *new, dirk_error *error);

@@ -1,0 +1,43 @@
+#include "schema/fields.h"
+#include "schema/spec_settings.h"
+
+enum { YEAR_S = 365 * 86400 };
+
+static const char *const selections[] = {"auto", "random", "all", NULL};
+static const char *const promotions[] = {"auto", "manual", "trial", NULL};
+
+dirk_status spec_parse_loop(json_t *json, struct spec *spec, dirk_error *error)
+{
+    struct spec_loop *loop = &spec->loop;
+    *loop = (struct spec_loop){
+        .rollouts_per_round = 2,
+        .labels_per_round = 20,
+        .lease_s = 60,
+        .stretch_steps = 1,
+        .trial_episodes = 10,
+    };
+    const struct field fields[] = {
+        {"rollouts_per_round", .integer = &loop->rollouts_per_round, .min = 1, .max = 1e9},
+        {"labels_per_round", .integer = &loop->labels_per_round, .max = SPEC_MAX_LABELS_PER_ROUND},
+        {"select", .choice = &loop->select, .choices = selections},
+        {"max_policy_lag", .integer = &loop->max_policy_lag, .max = 1e9},
+        {"label_deadline", .number = &loop->label_deadline_s, .min = 0.001, .max = YEAR_S},
+        {"lease_seconds", .number = &loop->lease_s, .min = 0.1, .max = 86400},
+        {"backlog", .integer = &loop->backlog, .max = 1000},
+        {"stretch", .integer = &loop->stretch_steps, .min = 1, .max = 200},
+        {"promote", .choice = &loop->promote, .choices = promotions},
+        {"trial_robots", .array = &loop->trial_robots, .max = 1000},
+        {"trial_episodes", .integer = &loop->trial_episodes, .min = 1, .max = 100000},
+        {0},
+    };
+    TRY(fields_parse(json, "loop", fields, error));
+    size_t trial_robots = json_array_size(loop->trial_robots);
+    TRY(spec_check_texts(loop->trial_robots, (int64_t)trial_robots, true, "loop.trial_robots", error));
+    if (loop->promote == PROMOTE_TRIAL && trial_robots == 0)
+        return FAIL(error, DIRK_INVALID, "loop.trial_robots: must name a robot when loop.promote is \"trial\"");
+
+    json_t *settings = fields_dump(fields);
+    if (loop->label_deadline_s == 0)
+        json_object_set_new(settings, "label_deadline", json_null());
+    return json_object_set_new(spec->settings, "loop", settings) ? FAIL_NO_MEMORY(error) : DIRK_OK;
+}
