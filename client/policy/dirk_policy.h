@@ -1,0 +1,54 @@
+/* Running a policy file. Needs no server. A handle is for one thread at a time. */
+#ifndef DIRK_POLICY_H
+#define DIRK_POLICY_H
+
+#include <stddef.h>
+
+#include "dirk_error.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct dirk_policy dirk_policy;
+
+typedef enum dirk_value_type {
+    DIRK_F32,   /* `count` floats */
+    DIRK_F64,   /* `count` doubles */
+    DIRK_RGB,   /* `count` bytes: rows of 8-bit red, green and blue, from the top */
+    DIRK_IMAGE, /* `count` bytes of JPEG or PNG */
+} dirk_value_type;
+
+/* One observation field at one step. Everything is borrowed, for the length of the call that takes it. */
+typedef struct dirk_value {
+    const char *field;
+    dirk_value_type type;
+    const void *data;
+    size_t count;
+} dirk_value;
+
+/* Copies what it needs from `data`. The caller owns `*out`. */
+DIRK_API dirk_status dirk_policy_load(const void *data, size_t size, dirk_policy **out, dirk_error *error);
+DIRK_API dirk_status dirk_policy_load_file(const char *path, dirk_policy **out, dirk_error *error);
+DIRK_API void dirk_policy_free(dirk_policy *policy);
+
+/* Borrowed JSON text: {"task", "epoch", "dataset", "seed", "spec"}, all as they were when the policy was trained. */
+DIRK_API const char *dirk_policy_info(const dirk_policy *policy);
+
+/* How many values dirk_policy_act writes: 1 for a discrete action, whose value is an index. */
+DIRK_API size_t dirk_policy_action_size(const dirk_policy *policy);
+
+/* Starts a new episode. */
+DIRK_API void dirk_policy_reset(dirk_policy *policy);
+
+/* Writes the action, clipped to the task's bounds, and allocates nothing. Fields that the policy does not use are
+ * passed over, since a task may gain fields later. A field that is missing (and not optional), has the wrong size or
+ * holds a value that is not finite is DIRK_INVALID. */
+DIRK_API dirk_status dirk_policy_act(dirk_policy *policy, const dirk_value *observation, size_t count, float *action,
+                                     dirk_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,32 @@
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+from harness import Server
+
+
+@pytest.fixture
+def start_server(tmp_path_factory):
+    """Starts a server with the given flags, and stops it after the test."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*flags):
+            server = Server(tmp_path_factory.mktemp("server"), *flags).start()
+            stack.callback(server.stop)
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of public experts and recordings."""
+    if "DIRK_TEST_DATA" not in os.environ:
+        pytest.skip("DIRK_TEST_DATA is not set")
+    return Path(os.environ["DIRK_TEST_DATA"])
