@@ -1,0 +1,75 @@
+"""Real Chromium against the real server. A test fails on any uncaught error or CSP violation in its pages."""
+
+import os
+import shutil
+
+import pytest
+from harness import ROOT
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 30_000
+expect.set_options(timeout=PATIENCE_MS)
+
+REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation",
+    (event) => reportError(new Error(`CSP: ${event.violatedDirective} blocked ${event.blockedURI}`)))"""
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = os.environ.get("DIRK_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "chromium is not on PATH, and DIRK_CHROMIUM is not set"
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+        yield playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture
+def new_page(browser):
+    """new_page(**context_options) is a blank page with cookies and storage of its own."""
+    contexts, errors = [], []
+
+    def new(**options):
+        context = browser.new_context(**{"viewport": {"width": 1366, "height": 768}, **options})
+        contexts.append(context)
+        context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(REPORT_VIOLATIONS)
+        context.on("weberror", lambda failure: errors.append(failure.error.stack or failure.error.message))
+        return context.new_page()
+
+    yield new
+    for context in contexts:
+        context.close()
+    assert not errors
+
+
+@pytest.fixture
+def sign_in(new_page):
+    """sign_in(server, name, role, route, **context_options) is a page that followed its invitation to the route."""
+
+    def signed_in(server, name="expert-1", role="expert", route="/", **options):
+        page = new_page(**options)
+        page.goto(f"{server.invitation(name, role)}&next={route}")
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+        return page
+
+    return signed_in
+
+
+@pytest.fixture(scope="session")
+def axe():
+    """axe(page) fails on any serious or critical accessibility problem."""
+    source = (ROOT / "node_modules/axe-core/axe.min.js").read_text()
+
+    def check(page):
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(source)
+        violations = page.evaluate("axe.run({resultTypes: ['violations']}).then((results) => results.violations)")
+        serious = [
+            f"{violation['id']}: {node['html']}: {node['failureSummary']}"
+            for violation in violations
+            for node in violation["nodes"]
+            if violation["impact"] in ("serious", "critical")
+        ]
+        assert not serious, "\n".join(serious)
+
+    return check
