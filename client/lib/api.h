@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "dirk_client.h"
-#include "schema/error.h"
+#include "schema/buffer.h"
 
 struct api_call {
     const char *method;
@@ -18,3 +18,21 @@ __attribute__((format(printf, 5, 6))) dirk_status api_send(dirk_client *client, 
                                                            dirk_error *error, const char *path_format, ...);
 
 #define api_get(client, reply, error, ...) api_send(client, (struct api_call){"GET"}, reply, error, __VA_ARGS__)
+
+/* A member of an object: NULL or 0 if it is absent or has another type. */
+const char *api_text(json_t *object, const char *key);
+int64_t api_integer(json_t *object, const char *key);
+
+/* Optional ways to time and watch one request. */
+struct api_pace {
+    double patience_s; /* if not 0: one attempt, which ends after this long without a byte */
+    void (*progress)(void *context, size_t sent, size_t received);
+    void *context;
+};
+
+/* dirk_client_request, at a pace. */
+dirk_status api_request(dirk_client *client, const dirk_request *request, struct api_pace pace, dirk_reply *reply,
+                        dirk_error *error);
+
+/* Appends text to a path or a query, percent-encoded. */
+void api_append_escaped(struct buffer *path, const char *text);
