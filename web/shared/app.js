@@ -8,6 +8,18 @@ import { showSignIn, signIn } from "./signin.js";
 /** @type {Identity | null} */
 let identity = null;
 
+/** Tabs share one cookie, so each must learn when another changes it, or it would act under the wrong name. */
+const tabs = new BroadcastChannel("dirk-session");
+tabs.onmessage = (/** @type {MessageEvent<Identity | null>} */ { data }) => {
+  if (data?.name !== identity?.name || data?.role !== identity?.role) become(data);
+};
+
+/** @param {Identity | null} user */
+function switchTo(user) {
+  tabs.postMessage(user);
+  become(user);
+}
+
 /**
  * @param {Identity | null} user
  * @param {string} [problem]
@@ -17,12 +29,12 @@ function become(user, problem = "") {
   identity = isPerson ? user : null;
   showHeader(identity, signOut);
   if (identity) showRoute(identity);
-  else showSignIn(clearView(), user ? `A ${user.role}'s token does not open these pages.` : problem, become);
+  else showSignIn(clearView(), user ? `A ${user.role}'s token does not open these pages.` : problem, switchTo);
 }
 
 async function signOut() {
   await api("DELETE", "/session");
-  become(null);
+  switchTo(null);
 }
 
 async function start() {
@@ -32,7 +44,7 @@ async function start() {
   if (code !== null) {
     history.replaceState(null, "", `#${link.get("next") ?? "/"}`); // keeps the code out of the history
     try {
-      return become(await signIn(code));
+      return switchTo(await signIn(code));
     } catch (error) {
       problem = `This link did not sign you in: ${/** @type {Error} */ (error).message}`;
     }

@@ -8,7 +8,8 @@ import { h } from "./dom.js";
  */
 export function openDialog(title, ...content) {
   const close = h("button", { class: "quiet small", "aria-label": "Close", onclick: () => dialog.close() }, "×");
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() });
+  const dialog = h("dialog", { "aria-label": title });
+  dialog.onclose = () => dialog.remove();
   dialog.append(h("div", { class: "row spread" }, h("h2", {}, title), close), h("div", { class: "stack" }, content));
   document.body.append(dialog);
   dialog.showModal();

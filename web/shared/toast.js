@@ -10,6 +10,7 @@ const SHOWN_MS = { info: 4000, error: 10000 };
 export function toast(message, kind = "info") {
   const toasts = byId("toasts");
   for (const shown of [...toasts.children]) if (shown.firstChild?.textContent === message) shown.remove();
+  /** @type {() => void} */
   const dismiss = () => element.remove();
   const close = h("button", { class: "quiet small", "aria-label": "Dismiss", onclick: dismiss }, "×");
   const element = h("div", { class: `toast ${kind}` }, h("span", {}, message), close);
