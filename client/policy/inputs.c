@@ -1,0 +1,39 @@
+#include "client/policy/inputs.h"
+
+#include <math.h>
+#include <string.h>
+
+size_t inputs_of_field(const struct spec_field *field)
+{
+    return field->policy && field->type == FIELD_VECTOR ? (size_t)field->size : 0;
+}
+
+size_t inputs_count(const struct spec *spec)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < spec->field_count; i++)
+        count += inputs_of_field(&spec->fields[i]);
+    return count;
+}
+
+static size_t next_seen(const struct spec *spec, size_t index)
+{
+    while (index < spec->field_count && !inputs_of_field(&spec->fields[index]))
+        index++;
+    return index;
+}
+
+bool inputs_match(const struct spec *a, const struct spec *b)
+{
+    size_t i = next_seen(a, 0), j = next_seen(b, 0);
+    for (; i < a->field_count && j < b->field_count; i = next_seen(a, i + 1), j = next_seen(b, j + 1))
+        if (a->fields[i].size != b->fields[j].size || strcmp(a->fields[i].name, b->fields[j].name) != 0)
+            return false;
+    return i == a->field_count && j == b->field_count;
+}
+
+void inputs_mark_absent(float *inputs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = NAN;
+}

@@ -1,0 +1,13 @@
+/* A policy's inputs: the vector fields that it sees, end to end in the spec's order. An absent field is NaNs. */
+#pragma once
+
+#include "schema/spec.h"
+
+/* How many inputs a field gives: 0 if the policy does not see it. */
+size_t inputs_of_field(const struct spec_field *field);
+size_t inputs_count(const struct spec *spec);
+
+/* Whether each input means the same under both specs. */
+bool inputs_match(const struct spec *a, const struct spec *b);
+
+void inputs_mark_absent(float *inputs, size_t count);

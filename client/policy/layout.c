@@ -1,0 +1,39 @@
+#include "client/policy/layout.h"
+
+#include <stdio.h>
+
+static size_t size_of(const struct parameter *parameter)
+{
+    return parameter->rows * (parameter->columns ? parameter->columns : 1);
+}
+
+size_t layout_claim_parameter(struct layout *layout, const char *layer, const char *role, size_t rows, size_t columns,
+                              float initial_bound)
+{
+    struct parameter parameter = {"", layout->parameter_count, rows, columns, initial_bound};
+    snprintf(parameter.name, sizeof parameter.name, "%s.%s", layer, role);
+    buffer_append(&layout->parameters, &parameter, sizeof parameter);
+    layout->parameter_count += size_of(&parameter);
+    return parameter.offset;
+}
+
+size_t layout_claim_scratch(struct layout *layout, size_t per_row)
+{
+    layout->scratch_per_row += per_row;
+    return layout->scratch_per_row - per_row;
+}
+
+const struct parameter *layout_parameters(const struct layout *layout, size_t *count)
+{
+    *count = layout->parameters.size / sizeof(struct parameter);
+    return (const struct parameter *)layout->parameters.data;
+}
+
+void layout_initialise(const struct layout *layout, struct random *random, float *parameters)
+{
+    size_t count;
+    const struct parameter *list = layout_parameters(layout, &count);
+    for (const struct parameter *parameter = list; parameter < list + count; parameter++)
+        for (size_t i = 0; i < size_of(parameter); i++)
+            parameters[parameter->offset + i] = parameter->initial_bound * (float)random_between(random, -1, 1);
+}

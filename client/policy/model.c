@@ -1,0 +1,40 @@
+#include "client/policy/model.h"
+
+#include <stdlib.h>
+
+#include "client/policy/inputs.h"
+
+dirk_status model_create(json_t *spec, struct model *model, dirk_error *error)
+{
+    *model = (struct model){0};
+    TRY(spec_parse(spec, &model->spec, error));
+    TRY(network_create(&model->spec, &model->network, error));
+    model->members = (size_t)model->spec.learner.members;
+    size_t count = model->network.layout.parameter_count;
+    double bytes = (double)model->members * (double)count * sizeof(float);
+    if (bytes > MODEL_MAX_BYTES)
+        return FAIL(error, DIRK_TOO_LARGE,
+                    "the policy would take %.0f MiB, and the limit is %d: lower learner.hidden or learner.members",
+                    ceil(bytes / (1 << 20)), MODEL_MAX_BYTES >> 20);
+
+    const struct spec_action *action = &model->spec.action;
+    TRY(normaliser_create(&model->inputs, inputs_count(&model->spec), error));
+    TRY(normaliser_create(&model->actions, action->discrete ? 0 : (size_t)action->size, error));
+    model->parameters = calloc(model->members * count, sizeof(float));
+    return model->parameters ? DIRK_OK : FAIL_NO_MEMORY(error);
+}
+
+void model_free(struct model *model)
+{
+    spec_free(&model->spec);
+    network_free(&model->network);
+    normaliser_free(&model->inputs);
+    normaliser_free(&model->actions);
+    free(model->parameters);
+    model->parameters = NULL;
+}
+
+float *model_member(const struct model *model, size_t member)
+{
+    return model->parameters + member * model->network.layout.parameter_count;
+}

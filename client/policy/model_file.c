@@ -1,0 +1,182 @@
+/* A model as safetensors. Writing and reading share one list of tensors, which follows from the spec alone, so no
+ * size or offset in a file is ever trusted. */
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "client/policy/model.h"
+#include "schema/fields.h"
+#include "schema/safetensors.h"
+
+enum { CHECKSUM_BYTES = 16, CHECKSUM_TEXT_BYTES = 2 * CHECKSUM_BYTES + 1 };
+
+static dirk_status list_normaliser(const struct normaliser *normaliser, const char *mean, const char *spread,
+                                   struct tensors *list, dirk_error *error)
+{
+    if (normaliser->size == 0)
+        return DIRK_OK;
+    TRY(tensors_add(list, mean, DTYPE_F32, normaliser->size, 0, normaliser->mean, error));
+    return tensors_add(list, spread, DTYPE_F32, normaliser->size, 0, normaliser->spread, error);
+}
+
+/* The tensors borrow the model's own memory. */
+static dirk_status list_tensors(const struct model *model, struct tensors *list, dirk_error *error)
+{
+    TRY(list_normaliser(&model->inputs, "input.mean", "input.spread", list, error));
+    TRY(list_normaliser(&model->actions, "action.mean", "action.spread", list, error));
+    size_t count;
+    const struct parameter *parameters = layout_parameters(&model->network.layout, &count);
+    for (size_t member = 0; member < model->members; member++) {
+        for (const struct parameter *parameter = parameters; parameter < parameters + count; parameter++) {
+            char name[TENSOR_MAX_NAME_BYTES];
+            snprintf(name, sizeof name, "member.%zu.%s", member, parameter->name);
+            TRY(tensors_add(list, name, DTYPE_F32, parameter->rows, parameter->columns,
+                            model_member(model, member) + parameter->offset, error));
+        }
+    }
+    return DIRK_OK;
+}
+
+static dirk_status check_finite(const struct tensors *list, dirk_error *error)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (tensor_find_unusable(&list->items[i]) != SIZE_MAX)
+            return FAIL(error, DIRK_INVALID, "%s: holds a number that is not finite", list->items[i].name);
+    return DIRK_OK;
+}
+
+/* Covers all that decides an action. */
+static void compute_checksum(const char *spec, const struct tensors *list, char text[CHECKSUM_TEXT_BYTES])
+{
+    crypto_generichash_state state;
+    uint8_t hash[CHECKSUM_BYTES];
+    crypto_generichash_init(&state, NULL, 0, sizeof hash);
+    crypto_generichash_update(&state, (const uint8_t *)spec, strlen(spec));
+    for (size_t i = 0; i < list->count; i++)
+        crypto_generichash_update(&state, list->items[i].data, list->items[i].size);
+    crypto_generichash_final(&state, hash, sizeof hash);
+    sodium_bin2hex(text, CHECKSUM_TEXT_BYTES, hash, sizeof hash);
+}
+
+static json_t *describe_architecture(const struct network *network)
+{
+    return json_pack("{ssssss}", "encoder", network->encoder->name, "history", network->history->name, "head",
+                     network->head->name);
+}
+
+static dirk_status encode(const struct model *model, const struct provenance *provenance, struct tensors *list,
+                          struct buffer *out, dirk_error *error)
+{
+    TRY(list_tensors(model, list, error));
+    TRY(check_finite(list, error));
+    char *spec = json_dumps(model->spec.json, JSON_COMPACT), checksum[CHECKSUM_TEXT_BYTES];
+    if (!spec)
+        return FAIL_NO_MEMORY(error);
+    compute_checksum(spec, list, checksum);
+    list->metadata = json_pack("{ss si ss ss sI sI ss sO so ss}", "format", MODEL_FORMAT, "format_version",
+                               MODEL_FORMAT_VERSION, "task", provenance->task, "epoch", provenance->epoch, "dataset",
+                               (json_int_t)provenance->dataset, "seed", (json_int_t)model->spec.learner.seed, "spec",
+                               spec, "learner", json_object_get(model->spec.settings, "learner"), "architecture",
+                               describe_architecture(&model->network), "checksum", checksum);
+    free(spec);
+    return list->metadata ? safetensors_encode(list, out, error) : FAIL_NO_MEMORY(error);
+}
+
+dirk_status model_encode(const struct model *model, const struct provenance *provenance, struct buffer *out,
+                         dirk_error *error)
+{
+    struct tensors list = {0};
+    dirk_status status = encode(model, provenance, &list, out, error);
+    tensors_free(&list);
+    return status;
+}
+
+static dirk_status check_format(json_t *metadata, dirk_error *error)
+{
+    const char *format = json_string_value(json_object_get(metadata, "format"));
+    const char *version = json_string_value(json_object_get(metadata, "format_version"));
+    if (!format || strcmp(format, MODEL_FORMAT) != 0 || !version)
+        return FAIL(error, DIRK_INVALID, "it is safetensors, but not in the format \"" MODEL_FORMAT "\"");
+    if (strtol(version, NULL, 10) != MODEL_FORMAT_VERSION)
+        return FAIL(error, DIRK_INVALID, "its format version is %ld, and this build of dirk reads %d",
+                    strtol(version, NULL, 10), MODEL_FORMAT_VERSION);
+    return DIRK_OK;
+}
+
+static dirk_status fill_tensors(const struct tensors *file, const struct tensors *list, dirk_error *error)
+{
+    for (const struct tensor *wanted = list->items; wanted < list->items + list->count; wanted++) {
+        const struct tensor *found = tensors_find(file, wanted->name);
+        if (!found)
+            return FAIL(error, DIRK_INVALID, "%s: is missing", wanted->name);
+        if (found->dtype != wanted->dtype || found->rank != wanted->rank ||
+            memcmp(found->shape, wanted->shape, wanted->rank * sizeof *wanted->shape) != 0)
+            return FAIL(error, DIRK_INVALID, "%s: its type or shape does not fit the architecture", wanted->name);
+        memcpy((void *)wanted->data, found->data, wanted->size);
+    }
+    if (file->count != list->count)
+        return FAIL(error, DIRK_INVALID, "it has %zu tensors, but its architecture has %zu", file->count, list->count);
+    return check_finite(list, error);
+}
+
+static dirk_status decode(const struct tensors *file, struct tensors *list, struct model *model, json_t **info,
+                          dirk_error *error)
+{
+    TRY(check_format(file->metadata, error));
+    const char *format, *task, *epoch, *spec_text = "", *checksum = "";
+    int64_t version, dataset = 0, seed = 0;
+    json_t *learner = NULL, *architecture = NULL;
+    const struct field fields[] = {
+        {"format", .text = &format},
+        {"format_version", .integer = &version},
+        {"task", .text = &task, .required = true},
+        {"epoch", .text = &epoch, .required = true},
+        {"dataset", .integer = &dataset, .required = true},
+        {"seed", .integer = &seed, .required = true},
+        {"spec", .text = &spec_text, .required = true, .multiline = true},
+        {"learner", .object = &learner, .required = true},
+        {"architecture", .object = &architecture, .required = true},
+        {"checksum", .text = &checksum, .required = true},
+        {0},
+    };
+    TRY(fields_parse_spelled(file->metadata, "", fields, error));
+
+    /* The file's own learner settings hold, whatever the defaults are in this build. */
+    json_auto_t *spec = NULL;
+    TRY(fields_decode(spec_text, strlen(spec_text), "spec", &spec, error));
+    json_auto_t *settled = json_copy(spec);
+    if (json_object_set(settled, "learner", learner) != 0)
+        return FAIL(error, DIRK_INVALID, "spec: must be a JSON object");
+    TRY(model_create(settled, model, error));
+    json_auto_t *built = describe_architecture(&model->network);
+    if (!json_equal(built, architecture))
+        return FAIL(error, DIRK_INVALID, "architecture: is not the one that its spec describes");
+
+    TRY(list_tensors(model, list, error));
+    TRY(fill_tensors(file, list, error));
+    char actual[CHECKSUM_TEXT_BYTES];
+    compute_checksum(spec_text, list, actual);
+    if (strcmp(actual, checksum) != 0)
+        return FAIL(error, DIRK_INVALID, "its checksum does not match, so it is damaged");
+    if (!info)
+        return DIRK_OK;
+    *info = json_pack("{ss ss sI sI sO}", "task", task, "epoch", epoch, "dataset", (json_int_t)dataset, "seed",
+                      (json_int_t)seed, "spec", spec);
+    return *info ? DIRK_OK : FAIL_NO_MEMORY(error);
+}
+
+dirk_status model_decode(const void *data, size_t size, struct model *model, json_t **info, dirk_error *error)
+{
+    *model = (struct model){0};
+    struct tensors file, list = {0};
+    dirk_status status = safetensors_decode(data, size, &file, error);
+    if (status == DIRK_OK)
+        status = decode(&file, &list, model, info, error);
+    tensors_free(&list);
+    tensors_free(&file);
+    if (status != DIRK_OK && status != DIRK_NO_MEMORY) {
+        status = error->status = DIRK_INVALID;
+        error_prefix(error, "not a usable policy file");
+    }
+    return status;
+}

@@ -1,0 +1,66 @@
+#include "client/policy/network.h"
+
+#include <stdlib.h>
+
+#include "client/policy/inputs.h"
+
+dirk_status network_create(const struct spec *spec, struct network *network, dirk_error *error)
+{
+    *network = (struct network){
+        .encoder = &encoder_vector,
+        .history = &history_present,
+        .head = spec->action.discrete ? &head_categorical : &head_gaussian,
+    };
+    if (inputs_count(spec) == 0)
+        return FAIL(error, DIRK_INVALID, "observation: the policy needs a vector field that it may see");
+    /* A byte more, since a part may need none. */
+    network->encoder_self = calloc(1, network->encoder->size + 1);
+    network->history_self = calloc(1, network->history->size + 1);
+    network->head_self = calloc(1, network->head->size + 1);
+    if (!network->encoder_self || !network->history_self || !network->head_self)
+        return FAIL_NO_MEMORY(error);
+
+    struct layout *layout = &network->layout;
+    size_t features = network->encoder->shape(network->encoder_self, spec, layout);
+    size_t width = network->history->shape(network->history_self, spec, features, layout);
+    network->head->shape(network->head_self, spec, width, layout);
+    network->summary_slopes = layout_claim_scratch(layout, width);
+    return buffer_check(&layout->parameters, error);
+}
+
+void network_free(struct network *network)
+{
+    free(network->encoder_self);
+    free(network->history_self);
+    free(network->head_self);
+    buffer_free(&network->layout.parameters);
+    *network = (struct network){0};
+}
+
+bool network_matches(const struct network *a, const struct network *b)
+{
+    size_t count, other_count;
+    const struct parameter *ours = layout_parameters(&a->layout, &count);
+    const struct parameter *theirs = layout_parameters(&b->layout, &other_count);
+    bool same = a->encoder == b->encoder && a->history == b->history && a->head == b->head && count == other_count;
+    for (size_t i = 0; same && i < count; i++)
+        same = ours[i].rows == theirs[i].rows && ours[i].columns == theirs[i].columns;
+    return same;
+}
+
+const float *network_summarise(const struct network *network, const struct pass *pass, const struct batch *batch)
+{
+    const float *features = network->encoder->forward(network->encoder_self, pass, batch);
+    return network->history->forward(network->history_self, pass, features);
+}
+
+double network_learn(const struct network *network, const struct pass *pass, const struct batch *batch)
+{
+    const float *features = network->encoder->forward(network->encoder_self, pass, batch);
+    const float *summary = network->history->forward(network->history_self, pass, features);
+    float *summary_slopes = pass_scratch(pass, network->summary_slopes);
+    double loss = network->head->learn(network->head_self, pass, batch, summary, summary_slopes);
+    const float *feature_slopes = network->history->backward(network->history_self, pass, features, summary_slopes);
+    network->encoder->backward(network->encoder_self, pass, batch, feature_slopes);
+    return loss;
+}

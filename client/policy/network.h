@@ -1,0 +1,26 @@
+/* The shape that a policy's members share: encoder × history × head. It holds no parameters, and never changes. */
+#pragma once
+
+#include "client/policy/parts.h"
+
+struct network {
+    const struct encoder *encoder;
+    const struct history *history;
+    const struct head *head;
+    void *encoder_self, *history_self, *head_self;
+    struct layout layout;
+    size_t summary_slopes; /* in the scratch */
+};
+
+/* Call network_free whether or not it succeeds. */
+dirk_status network_create(const struct spec *spec, struct network *network, dirk_error *error);
+void network_free(struct network *network);
+
+/* Whether the parameters of one fit the other. */
+bool network_matches(const struct network *a, const struct network *b);
+
+/* Returns what the head works from. */
+const float *network_summarise(const struct network *network, const struct pass *pass, const struct batch *batch);
+
+/* Returns the batch's mean loss, and adds its gradient to the pass's. */
+double network_learn(const struct network *network, const struct pass *pass, const struct batch *batch);
