@@ -34,5 +34,8 @@ struct api_pace {
 dirk_status api_request(dirk_client *client, const dirk_request *request, struct api_pace pace, dirk_reply *reply,
                         dirk_error *error);
 
+/* Sleeps before another attempt, longer the more `failures` came before, unless the client is cancelled. */
+dirk_status api_back_off(const dirk_client *client, int failures, double at_most_s, dirk_error *error);
+
 /* Appends text to a path or a query, percent-encoded. */
 void api_append_escaped(struct buffer *path, const char *text);

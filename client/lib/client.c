@@ -83,12 +83,15 @@ static dirk_status check_reply(const dirk_client *client, dirk_error *error)
                 location ? ", and points to " : "", location ? location : "");
 }
 
-static dirk_status nap(const dirk_client_options *options, double seconds, dirk_error *error)
+dirk_status api_back_off(const dirk_client *client, int failures, double at_most_s, dirk_error *error)
 {
-    for (double end_s = clock_steady_s() + seconds; seconds > 0; seconds = end_s - clock_steady_s()) {
-        if (options->cancelled && options->cancelled(options->context))
+    /* The jitter keeps a fleet from coming back all at once. */
+    double share = 0.5 + randombytes_uniform(1000) / 2000.0;
+    double left_s = fmin(at_most_s, share * fmin(ldexp(FIRST_BACKOFF_S, failures), LONGEST_BACKOFF_S));
+    for (double end_s = clock_steady_s() + left_s; left_s > 0; left_s = end_s - clock_steady_s()) {
+        if (client->options.cancelled && client->options.cancelled(client->options.context))
             return FAIL(error, DIRK_CANCELLED, "the request was cancelled");
-        usleep((useconds_t)(1e6 * fmin(seconds, NAP_S)));
+        usleep((useconds_t)(1e6 * fmin(left_s, NAP_S)));
     }
     return DIRK_OK;
 }
@@ -107,21 +110,20 @@ dirk_status api_request(dirk_client *client, const dirk_request *request, struct
     if (!request->method || !request->path || *request->path != '/')
         return FAIL(error, DIRK_INVALID, "a request needs a method, and a path that starts with /");
     const struct transfer *transfer = &client->transfer;
-    double give_up_s = 0, backoff_s = FIRST_BACKOFF_S;
+    double give_up_s = 0;
+    int failures = 0;
     dirk_error failure;
     dirk_status status;
     while ((status = attempt(client, request, pace, &failure)) == DIRK_UNAVAILABLE) {
         if (pace.patience_s > 0 || transfer->delivered || (transfer->reached && !request_is_repeatable(request)))
             break;
         /* The time counts from the first failure, which may come late in a long poll or an upload. */
-        if (give_up_s == 0)
+        if (failures == 0)
             give_up_s = clock_steady_s() + client->options.retry_s;
         double left_s = give_up_s - clock_steady_s();
         if (!(left_s > 0))
             break;
-        /* The jitter keeps a fleet from coming back all at once. */
-        TRY(nap(&client->options, fmin(left_s, backoff_s * (0.5 + randombytes_uniform(1000) / 2000.0)), error));
-        backoff_s = fmin(2 * backoff_s, LONGEST_BACKOFF_S);
+        TRY(api_back_off(client, failures++, left_s, error));
     }
     if (reply)
         *reply = transfer->reached

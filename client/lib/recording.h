@@ -1,0 +1,38 @@
+/* The steps of an episode, or of a segment, as they are recorded. It knows no network. Start from {0}. */
+#pragma once
+
+#include "dirk.h"
+#include "schema/rollout.h"
+
+enum {
+    COLUMN_ACTION,
+    COLUMN_EXPERT_ACTION,
+    COLUMN_EXPERT,
+    COLUMN_REWARD,
+    COLUMN_TIME,
+    COLUMN_FIELDS,                                       /* one for each observation field, in the spec's order */
+    COLUMN_FRAME_ENDS = COLUMN_FIELDS + SPEC_MAX_FIELDS, /* likewise; 0, then where each step's frame ends */
+    COLUMN_COUNT = COLUMN_FRAME_ENDS + SPEC_MAX_FIELDS,
+};
+
+struct column {
+    struct buffer bytes; /* numbers are kept as doubles, since a later step may bring more precision than the first */
+    bool given;          /* by some step */
+    bool wide;           /* some step gave F64 */
+};
+
+struct recording {
+    size_t steps;
+    size_t expert_steps;
+    struct column columns[COLUMN_COUNT];
+};
+
+/* Adds the whole step or nothing. The first step of an episode, unlike that of a later segment, needs its frames. */
+dirk_status recording_add(struct recording *recording, const struct spec *spec, const dirk_step *step,
+                          bool opens_episode, dirk_error *error);
+
+/* Appends a rollout in safetensors, which has passed the server's own checks. `metadata` is borrowed. */
+dirk_status recording_encode(const struct recording *recording, const struct spec *spec, json_t *metadata,
+                             struct buffer *out, dirk_error *error);
+
+void recording_free(struct recording *recording);
