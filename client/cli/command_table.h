@@ -1,6 +1,13 @@
 /* The lists of commands, in the order of the help. command.c includes this twice, so it has no guard. */
 
-/* Operating, as in: COMMANDS(task_commands) */
+/* Operating */
+COMMANDS(task_commands)
+COMMANDS(access_commands)
+COMMANDS(rollout_commands)
+COMMANDS(dataset_commands)
+COMMANDS(policy_commands)
+COMMANDS(job_commands)
+COMMANDS(fleet_commands)
 
 /* Learning */
 

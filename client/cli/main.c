@@ -104,6 +104,7 @@ static dirk_status fill_flags(const struct flag *flags, json_t *given, dirk_erro
         dirk_error cause;
         if (fields_parse_spelled(one, "", (struct field[]){flag->field, {0}}, &cause) != DIRK_OK)
             return FAIL(error, DIRK_INVALID, "--%s", cause.message);
+        json_object_update(given, one); /* now with its type */
     }
     return DIRK_OK;
 }
@@ -123,6 +124,20 @@ static dirk_status check_arguments(dirk_error *error)
         return FAIL(error, DIRK_INVALID, "\"%s\" is one argument too many: dirk %s %s", invocation.arguments[allowed],
                     invocation.command->name, usage);
     return DIRK_OK;
+}
+
+static dirk_status refuse_missing_command(dirk_error *error)
+{
+    if (!group)
+        return FAIL(error, DIRK_INVALID, "a command is missing");
+    struct buffer members = {0};
+    for (const struct command *const *list = command_lists; *list; list++)
+        for (const struct command *command = *list; command->name; command++)
+            if (help_is_in_group(command, group))
+                buffer_printf(&members, "%s%s", members.size ? ", " : "", command->name + strlen(group) + 1);
+    error_set(error, DIRK_INVALID, "%s needs one of: %s", group, members.data ? (char *)members.data : "");
+    buffer_free(&members);
+    return DIRK_INVALID;
 }
 
 /* Gathers the arguments at the start of `words`, which it has read by then. */
@@ -146,7 +161,7 @@ static dirk_status read_words(char **words, json_t *common, dirk_error *error)
     if (wants_help || wants_version)
         return DIRK_OK;
     if (!invocation.command)
-        return FAIL(error, DIRK_INVALID, "a command is missing");
+        return refuse_missing_command(error);
     if (token_file && invocation.connection.token)
         return FAIL(error, DIRK_INVALID, "give --token or --token-file, not both");
     invocation.retry_given = json_object_get(common, "retry") != NULL;

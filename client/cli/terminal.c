@@ -49,6 +49,17 @@ void terminal_write_lines(FILE *file, const char *text)
     write_text(file, text, "\n\t");
 }
 
+void terminal_print_line(const char *format, ...)
+{
+    char line[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    terminal_write(stdout, line);
+    putchar('\n');
+}
+
 /* JSON may hold DEL as it is. */
 static int write_json(const char *text, size_t size, void *file)
 {

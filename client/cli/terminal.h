@@ -11,6 +11,9 @@ size_t terminal_write(FILE *file, const char *text);
 /* The same, but line breaks and tabs stay as they are. */
 void terminal_write_lines(FILE *file, const char *text);
 
+/* Prints one line on standard output, through terminal_write. */
+__attribute__((format(printf, 1, 2))) void terminal_print_line(const char *format, ...);
+
 /* Prints a value and a line break on standard output. */
 void terminal_print_json(json_t *value, bool indented);
 
