@@ -12,3 +12,5 @@ COMMANDS(fleet_commands)
 /* Learning */
 
 /* The built-in robot */
+COMMANDS(demo_commands)
+COMMANDS(robot_commands)

@@ -1,0 +1,166 @@
+#include "client/cli/demo_rounds.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "client/cli/robot_pace.h"
+#include "client/cli/terminal.h"
+#include "client/lib/api.h"
+
+enum { DEMONSTRATION_STEPS = 50, SCRIPTED_ROUNDS = 5, UNSEEN_TRACKS = 200, BAR_CELLS = 25 };
+
+#define GUEST_NAME "you"
+
+/* One task and its car. Both tasks start from the same demonstration, so a person can race the script. */
+struct run {
+    const struct demo *demo;
+    struct driver driver;
+    struct scripted_expert expert;
+    struct pace pace;
+};
+
+void demo_print_command(const char *command, const char *data_dir)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
+    const char *quote = data_dir[strspn(data_dir, plain)] ? "'" : "";
+    printf("    %s --data %s", command, quote);
+    for (const char *at = data_dir; *at; at++)
+        printf(*at == '\'' ? "'\\'%c" : "%c", *at);
+    printf("%s\n", quote);
+}
+
+static dirk_status clone_demonstration(struct run *run, dirk_error *error)
+{
+    struct driver *driver = &run->driver;
+    dirk_client *client;
+    bool created;
+    TRY(dirk_client_open(&run->demo->connection, &client, error));
+    dirk_status status = driver_prepare_task(driver, client, &created, error);
+    dirk_client_free(client);
+    TRY(status);
+    TRY(driver_open(driver, &run->demo->connection, error));
+
+    struct episode episode;
+    driver->max_steps = DEMONSTRATION_STEPS;
+    TRY(driver_run_episode(driver, true, &episode, error));
+    driver->max_steps = 0;
+    return api_send(dirk_robot_client(driver->robot), (struct api_call){"POST"}, NULL, error, "/tasks/%s/advance",
+                    driver->task);
+}
+
+static void print_heading(const struct run *run)
+{
+    if (!run->demo->json)
+        printf("  Round  Labels  Success on %d unseen tracks\n", UNSEEN_TRACKS);
+}
+
+static dirk_status print_policy(struct run *run, dirk_error *error)
+{
+    struct sim_score score;
+    TRY(driver_evaluate(&run->driver, UNSEEN_TRACKS, &score, error));
+    json_auto_t *list = NULL;
+    TRY(api_get(dirk_robot_client(run->driver.robot), &list, error, "/tasks/%s/policies", run->driver.task));
+    json_t *policy = json_array_get(json_object_get(list, "policies"), (size_t)run->pace.policy - 1);
+    json_int_t round = json_integer_value(json_object_get(policy, "round"));
+    json_int_t labels = json_integer_value(json_object_get(policy, "labels"));
+    double success = (double)score.successes / score.episodes;
+    if (run->demo->json) {
+        json_auto_t *event =
+            json_pack("{ss ss sI sI sI sf}", "event", "policy", "task", run->driver.task, "policy",
+                      (json_int_t)run->pace.policy, "round", round, "labels", labels, "success", success);
+        terminal_print_json(event, false);
+        return DIRK_OK;
+    }
+    printf("  %5lld  %6lld  %5.1f%%  ", round, labels, 100 * success);
+    for (int cell = 0; cell < BAR_CELLS; cell++)
+        putchar(cell + 0.5 < success * BAR_CELLS ? '#' : '.');
+    puts(round == 0 ? "  cloning" : "");
+    return DIRK_OK;
+}
+
+static dirk_status run_scripted_rounds(struct run *run, dirk_error *error)
+{
+    if (!run->demo->json)
+        printf("A car learns to steer from its range sensors. It first clones %d steps of a demonstration.\n"
+               "Then in each round it drives, and a scripted expert labels a few of the states that it got into.\n\n",
+               DEMONSTRATION_STEPS);
+    print_heading(run);
+    TRY(clone_demonstration(run, error));
+    TRY(scripted_expert_open(&run->expert, &run->demo->connection, error));
+    run->pace.expert = &run->expert;
+    while (run->pace.policy <= SCRIPTED_ROUNDS) {
+        TRY(pace_next(&run->pace, error));
+        if (run->pace.blocked)
+            return FAIL(error, DIRK_CONFLICT, "the task is blocked: %s", run->pace.waiting_for);
+        if (run->pace.event == PACE_POLICY)
+            TRY(print_policy(run, error));
+    }
+    return DIRK_OK;
+}
+
+static dirk_status print_invitation(struct run *run, dirk_error *error)
+{
+    dirk_client *client = dirk_robot_client(run->driver.robot);
+    json_auto_t *guest = json_pack("{ssss}", "name", GUEST_NAME, "role", "operator"), *invitation = NULL;
+    TRY(api_send(client, (struct api_call){"POST", guest}, &invitation, error, "/invitations"));
+    json_auto_t *link = json_sprintf("%s%s&next=/label/%s", dirk_client_url(client),
+                                     json_string_value(json_object_get(invitation, "path")), run->driver.task);
+    if (!link)
+        return FAIL_NO_MEMORY(error);
+    if (run->demo->json) {
+        json_auto_t *event = json_pack("{ss ss sO ss ss?}", "event", "serving", "task", run->driver.task, "link", link,
+                                       "url", dirk_client_url(client), "data", run->demo->data_dir);
+        terminal_print_json(event, false);
+        return DIRK_OK;
+    }
+    printf("\nYour turn. The task %s starts from the same clone, and %" PRId64
+           " of its states wait for your labels:\n\n"
+           "    %s\n\nThe link signs you in once. For another:\n\n",
+           run->driver.task, run->pace.queued, json_string_value(link));
+    demo_print_command("dirk invite " GUEST_NAME " --role operator", run->demo->data_dir);
+    printf("\nWhen the queue is done, the car tries what you taught it and comes back with more. Ctrl-C stops.\n\n");
+    print_heading(run);
+    return DIRK_OK;
+}
+
+static dirk_status serve_own_task(struct run *run, dirk_error *error)
+{
+    TRY(clone_demonstration(run, error));
+    while (run->pace.queued == 0) {
+        TRY(pace_next(&run->pace, error));
+        if (run->pace.blocked)
+            return FAIL(error, DIRK_CONFLICT, "the task is blocked: %s", run->pace.waiting_for);
+    }
+    TRY(print_invitation(run, error));
+    TRY(print_policy(run, error));
+    for (;;) {
+        TRY(pace_next(&run->pace, error));
+        if (run->pace.event == PACE_POLICY)
+            TRY(print_policy(run, error));
+        if (run->pace.event == PACE_WAITING && run->pace.blocked) {
+            fputs("The task is blocked: ", stderr);
+            terminal_write(stderr, run->pace.waiting_for);
+            fputc('\n', stderr);
+        }
+    }
+}
+
+static dirk_status with_car(const struct demo *demo, const char *task, dirk_status (*story)(struct run *, dirk_error *),
+                            dirk_error *error)
+{
+    struct run run = {demo, {.kind = &sim_drive, .task = task, .camera = true}, .pace = {.driver = &run.driver}};
+    dirk_status status = story(&run, error);
+    scripted_expert_close(&run.expert);
+    driver_close(&run.driver);
+    return status;
+}
+
+dirk_status demo_run_scripted_rounds(const struct demo *demo, dirk_error *error)
+{
+    return with_car(demo, DEMO_SCRIPTED_TASK, run_scripted_rounds, error);
+}
+
+dirk_status demo_serve_own_task(const struct demo *demo, dirk_error *error)
+{
+    return with_car(demo, DEMO_OWN_TASK, serve_own_task, error);
+}

@@ -1,0 +1,21 @@
+/* What the demo shows: the car learning from a scripted expert, and then from whoever is watching. */
+#pragma once
+
+#include "dirk_client.h"
+
+#define DEMO_SCRIPTED_TASK "car"
+#define DEMO_OWN_TASK "your-car"
+
+struct demo {
+    dirk_client_options connection; /* an operator's */
+    const char *data_dir;
+    bool json;
+};
+
+dirk_status demo_run_scripted_rounds(const struct demo *demo, dirk_error *error);
+
+/* Goes on until it is cancelled. */
+dirk_status demo_serve_own_task(const struct demo *demo, dirk_error *error);
+
+/* Prints a command that ends with `--data DIR`, quoted for a shell. */
+void demo_print_command(const char *command, const char *data_dir);

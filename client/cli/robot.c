@@ -1,0 +1,191 @@
+/* `dirk robot NAME`: a built-in robot on the loop. */
+#include <inttypes.h>
+#include <sodium.h>
+
+#include "client/cli/command.h"
+#include "client/cli/robot_pace.h"
+#include "client/cli/terminal.h"
+
+enum { UNSET = -1, ROUNDS_WITH_EXPERT = 5 };
+
+static const char *task;
+static int64_t episodes = UNSET, rounds = UNSET, seed = UNSET, steps, unseen_episodes;
+static bool demonstrate, with_expert, no_camera;
+
+static const struct flag flags[] = {
+    {{"task", .text = &task}, "NAME", "The task, which is created if it is new (default: car)"},
+    {{"episodes", .integer = &episodes, .max = 1e6}, "N", "Drive N episodes, whatever the round needs, and stop"},
+    {{"rounds", .integer = &rounds, .max = 1e6},
+     "N",
+     "Stop at the Nth new policy (default: never, or 5 with --expert)"},
+    {{"demonstrate", .boolean = &demonstrate}, NULL, "The scripted expert drives (default: one episode)"},
+    {{"expert", .boolean = &with_expert}, NULL, "The scripted expert labels the queue; needs an operator's token"},
+    {{"evaluate", .integer = &unseen_episodes, .min = 1, .max = 1e4}, "N", "Score each policy on N unseen episodes"},
+    {{"seed", .integer = &seed, .max = 1e15}, "N", "Of the first episode; the next ones count up (default: random)"},
+    {{"steps", .integer = &steps, .min = 1, .max = 1e6}, "N", "Cut each episode short after N steps"},
+    {{"no-camera", .boolean = &no_camera}, NULL, "Render and upload no frames"},
+    {{0}},
+};
+
+static void print_event(json_t *event)
+{
+    terminal_print_json(event, false);
+    json_decref(event);
+}
+
+static void report_episode(const struct episode *episode, bool json)
+{
+    static const char *const endings[] = {
+        [SIM_RUNNING] = "cut short", [SIM_SUCCESS] = "success", [SIM_FAILURE] = "failure"};
+    if (json) {
+        print_event(json_pack("{ss ss sI so? sI sf so?}", "event", "episode", "rollout", episode->rollout, "seed",
+                              (json_int_t)episode->seed, "policy",
+                              episode->policy ? json_integer(episode->policy) : NULL, "steps",
+                              (json_int_t)episode->steps, "return", episode->total_reward, "success",
+                              episode->outcome == SIM_RUNNING ? NULL : json_boolean(episode->outcome == SIM_SUCCESS)));
+        return;
+    }
+    if (episode->policy)
+        printf("Policy %" PRId64, episode->policy);
+    else
+        printf("The scripted expert");
+    printf(" drove seed %" PRIu64 ": %s after %" PRId64 " steps, return %.1f\n", episode->seed,
+           endings[episode->outcome], episode->steps, episode->total_reward);
+}
+
+static dirk_status report_policy(const struct pace *pace, bool json, dirk_error *error)
+{
+    struct sim_score score = {0};
+    if (unseen_episodes)
+        TRY(driver_evaluate(pace->driver, (int)unseen_episodes, &score, error));
+    if (json)
+        print_event(json_pack("{ss sI so*}", "event", "policy", "policy", (json_int_t)pace->policy, "unseen",
+                              unseen_episodes ? json_pack("{si si sf}", "episodes", score.episodes, "successes",
+                                                          score.successes, "return", score.mean_return)
+                                              : NULL));
+    else if (unseen_episodes)
+        printf("Policy %" PRId64 " succeeds on %d of %d unseen %s, mean return %.1f\n", pace->policy, score.successes,
+               score.episodes, pace->driver->kind->episode_noun, score.mean_return);
+    else
+        printf("Fetched policy %" PRId64 "\n", pace->policy);
+    return DIRK_OK;
+}
+
+static dirk_status report(const struct pace *pace, bool json, dirk_error *error)
+{
+    switch (pace->event) {
+    case PACE_POLICY:
+        return report_policy(pace, json, error);
+    case PACE_EPISODE:
+        report_episode(&pace->episode, json);
+        break;
+    case PACE_LABELS:
+        if (json)
+            print_event(json_pack("{ss sI}", "event", "labels", "count", (json_int_t)pace->labeled));
+        else
+            printf("The scripted expert gave %" PRId64 " labels\n", pace->labeled);
+        break;
+    case PACE_WAITING:
+        if (json) {
+            print_event(
+                json_pack("{ss ss? sb}", "event", "waiting", "for", pace->waiting_for, "blocked", pace->blocked));
+        } else {
+            fputs(pace->blocked ? "The task is blocked: " : "Waiting for ", stdout);
+            terminal_write(stdout, pace->waiting_for);
+            putchar('\n');
+        }
+        break;
+    }
+    return DIRK_OK;
+}
+
+/* With --episodes, the expert still labels what those episodes put in the queue. */
+static bool episodes_are_done(const struct pace *pace)
+{
+    if (!pace->only_extra || pace->extra_episodes > 0)
+        return false;
+    return !pace->expert || (pace->event == PACE_WAITING && !pace->selecting);
+}
+
+static dirk_status follow_rounds(struct pace *pace, bool json, dirk_error *error)
+{
+    for (int64_t new_policies = -1; !command_stopping(NULL);) {
+        TRY(pace_next(pace, error));
+        if (pace->event == PACE_WAITING && episodes_are_done(pace))
+            break;
+        if (pace->event == PACE_WAITING && pace->blocked && rounds != UNSET)
+            return FAIL(error, DIRK_CONFLICT, "task %s is blocked: %s", pace->driver->task, pace->waiting_for);
+        TRY(report(pace, json, error));
+        if (episodes_are_done(pace) || (pace->event == PACE_POLICY && ++new_policies == rounds))
+            break;
+    }
+    return DIRK_OK;
+}
+
+static dirk_status demonstrate_episodes(struct driver *driver, bool json, dirk_error *error)
+{
+    for (int64_t left = episodes == UNSET ? 1 : episodes; left > 0 && !command_stopping(NULL); left--) {
+        struct episode episode;
+        TRY(driver_run_episode(driver, true, &episode, error));
+        report_episode(&episode, json);
+    }
+    return DIRK_OK;
+}
+
+static dirk_status run_on_task(struct invocation *invocation, struct pace *pace, dirk_error *error)
+{
+    bool created;
+    TRY(command_connect(invocation, error));
+    TRY(driver_prepare_task(pace->driver, invocation->client, &created, error));
+    if (created && !invocation->json)
+        printf("Created the task %s\n", pace->driver->task);
+    TRY(driver_open(pace->driver, &invocation->connection, error));
+    if (demonstrate)
+        return demonstrate_episodes(pace->driver, invocation->json, error);
+    if (pace->expert)
+        TRY(scripted_expert_open(pace->expert, &invocation->connection, error));
+    return follow_rounds(pace, invocation->json, error);
+}
+
+static dirk_status run_robot(struct invocation *invocation, dirk_error *error)
+{
+    if (demonstrate && (with_expert || rounds != UNSET || unseen_episodes))
+        return FAIL(error, DIRK_INVALID,
+                    "--demonstrate runs no policy, so it takes no --expert, --rounds or --evaluate");
+    if (episodes != UNSET && rounds != UNSET)
+        return FAIL(error, DIRK_INVALID, "give --episodes or --rounds, not both");
+    if (with_expert && episodes == UNSET && rounds == UNSET)
+        rounds = ROUNDS_WITH_EXPERT; /* nothing else would slow the loop down, or end it */
+    if (sodium_init() < 0)
+        return FAIL(error, DIRK_INTERNAL, "cannot start libsodium");
+
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    command_catch_stop_signals();
+    invocation->connection.cancelled = command_stopping;
+    const struct sim_kind *kind = invocation->command->data;
+    struct driver driver = {.kind = kind,
+                            .task = task ? task : kind->default_task,
+                            .camera = !no_camera,
+                            .seed = seed == UNSET ? randombytes_random() : (uint64_t)seed,
+                            .max_steps = steps};
+    struct scripted_expert expert = {0};
+    struct pace pace = {.driver = &driver,
+                        .expert = with_expert ? &expert : NULL,
+                        .extra_episodes = episodes == UNSET ? 0 : episodes,
+                        .only_extra = episodes != UNSET};
+    dirk_status status = run_on_task(invocation, &pace, error);
+    scripted_expert_close(&expert);
+    driver_close(&driver);
+    return status == DIRK_CANCELLED ? DIRK_OK : status;
+}
+
+const struct command robot_commands[] = {
+    {"robot drive", NULL, "Run the built-in car, in step with a task's rounds", run_robot, flags,
+     "From nothing to a policy that finishes:\n"
+     "  dirk robot drive --demonstrate --steps 50\n"
+     "  dirk advance car\n"
+     "  dirk robot drive --expert --evaluate 100\n"
+     "Without --expert, the queue waits for people.",
+     &sim_drive},
+    {0},
+};

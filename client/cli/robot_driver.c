@@ -1,0 +1,143 @@
+#include "client/cli/robot_driver.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "client/lib/api.h"
+#include "schema/fields.h"
+
+static bool is_image(json_t *field)
+{
+    const char *type = json_string_value(json_object_get(field, "type"));
+    return type && strcmp(type, "image") == 0;
+}
+
+static json_t *own_spec(const struct sim_kind *kind, bool camera)
+{
+    json_t *spec = kind->spec(), *fields = json_object_get(spec, "observation"), *field;
+    const char *name;
+    void *next;
+    json_object_foreach_safe(fields, next, name, field) if (!camera && is_image(field)) json_object_del(fields, name);
+    return spec;
+}
+
+static dirk_status check_fit(const struct driver *driver, json_t *task_spec, dirk_error *error)
+{
+    json_auto_t *vectors = own_spec(driver->kind, false);
+    struct spec own = {0}, task = {0};
+    dirk_status status = spec_parse(vectors, &own, error);
+    if (status == DIRK_OK)
+        status = spec_parse(task_spec, &task, error);
+    if (status == DIRK_OK && spec_check_change(&own, &task, error) != DIRK_OK)
+        status = FAIL(error, DIRK_CONFLICT,
+                      "task %s has other observation fields or another action than this robot; choose one with --task",
+                      driver->task);
+    spec_free(&own);
+    spec_free(&task);
+    return status;
+}
+
+dirk_status driver_prepare_task(const struct driver *driver, dirk_client *client, bool *created, dirk_error *error)
+{
+    TRY(fields_check_identifier(driver->task, "--task", error));
+    json_auto_t *task = NULL;
+    dirk_status status = api_get(client, &task, error, "/tasks/%s", driver->task);
+    *created = status == DIRK_NOT_FOUND;
+    if (!*created)
+        return status == DIRK_OK ? check_fit(driver, json_object_get(task, "spec"), error) : status;
+
+    json_auto_t *spec = own_spec(driver->kind, driver->camera);
+    if (!spec)
+        return FAIL_NO_MEMORY(error);
+    status = api_send(client, (struct api_call){"PUT", spec}, NULL, error, "/tasks/%s", driver->task);
+    if (status == DIRK_FORBIDDEN)
+        return FAIL(error, status, "there is no task %s, and only an operator's token can create it", driver->task);
+    return status;
+}
+
+dirk_status driver_open(struct driver *driver, const dirk_client_options *connection, dirk_error *error)
+{
+    /* Nothing moves while a simulator waits, so it can give a busy server time rather than run an old policy. */
+    const dirk_robot_options options = {.client = *connection, .patience_s = 30};
+    TRY(dirk_robot_open(driver->task, &options, &driver->robot, error));
+    const char *text = dirk_robot_inspect(driver->robot)->spec, *name;
+    json_auto_t *spec = NULL;
+    TRY(fields_decode(text, strlen(text), "the spec", &spec, error));
+    bool takes_frames = false;
+    json_t *field;
+    json_object_foreach (json_object_get(spec, "observation"), name, field)
+        takes_frames |= is_image(field);
+    driver->sim = driver->kind->open(driver->camera && takes_frames);
+    return driver->sim ? DIRK_OK : FAIL_NO_MEMORY(error);
+}
+
+void driver_close(struct driver *driver)
+{
+    dirk_error unsent; /* the failure that left a rollout unsent was reported, and its seed makes it again */
+    dirk_robot_close(driver->robot, &unsent);
+    driver->kind->close(driver->sim);
+    driver->robot = NULL;
+    driver->sim = NULL;
+}
+
+dirk_status driver_fetch_policy(struct driver *driver, int64_t *version, dirk_error *error)
+{
+    dirk_status status = dirk_robot_begin(driver->robot, error);
+    dirk_robot_discard(driver->robot);
+    *version = dirk_robot_inspect(driver->robot)->policy;
+    return status;
+}
+
+static dirk_status record_step(struct driver *driver, bool demonstration, struct episode *episode, dirk_error *error)
+{
+    struct sim_observation seen;
+    float action[SPEC_MAX_ACTION_SIZE];
+    size_t action_size = dirk_robot_inspect(driver->robot)->action_size;
+    driver->kind->observe(driver->sim, &seen);
+    TRY(demonstration ? driver->kind->expert(&seen, action, error)
+                      : dirk_robot_act(driver->robot, seen.values, seen.count, action, action_size, error));
+    struct sim_step result = driver->kind->step(driver->sim, action);
+    episode->steps++;
+    episode->total_reward += result.reward;
+    episode->outcome = result.outcome;
+    const dirk_step step = {.observation = seen.values,
+                            .observation_count = seen.count,
+                            .action = action,
+                            .action_size = action_size,
+                            .action_type = DIRK_F32,
+                            .expert = demonstration,
+                            .reward = &result.reward};
+    return dirk_robot_record(driver->robot, &step, error);
+}
+
+dirk_status driver_run_episode(struct driver *driver, bool demonstration, struct episode *episode, dirk_error *error)
+{
+    TRY(dirk_robot_begin(driver->robot, error));
+    *episode = (struct episode){.seed = driver->seed++};
+    episode->policy = demonstration ? 0 : dirk_robot_inspect(driver->robot)->policy;
+    driver->kind->reset(driver->sim, episode->seed);
+    while (episode->outcome == SIM_RUNNING && (driver->max_steps == 0 || episode->steps < driver->max_steps))
+        TRY(record_step(driver, demonstration, episode, error));
+
+    static const dirk_result results[] = {
+        [SIM_RUNNING] = DIRK_UNJUDGED, [SIM_SUCCESS] = DIRK_SUCCESS, [SIM_FAILURE] = DIRK_FAILURE};
+    char seed[24];
+    snprintf(seed, sizeof seed, "%" PRIu64, episode->seed);
+    const dirk_outcome outcome = {.result = results[episode->outcome],
+                                  .expert_name = demonstration ? SCRIPTED_EXPERT_NAME : NULL,
+                                  .meta = (const char *[]){"simulator", driver->kind->name, "seed", seed, NULL}};
+    TRY(dirk_robot_finish(driver->robot, &outcome, error));
+    episode->rollout = dirk_robot_inspect(driver->robot)->rollout;
+    return DIRK_OK;
+}
+
+dirk_status driver_evaluate(struct driver *driver, int episodes, struct sim_score *score, dirk_error *error)
+{
+    const dirk_robot_state *state = dirk_robot_inspect(driver->robot);
+    dirk_policy *policy;
+    TRY(dirk_policy_load(state->policy_file, state->policy_size, &policy, error));
+    dirk_status status = sim_evaluate(driver->kind, policy, episodes, score, error);
+    dirk_policy_free(policy);
+    return status;
+}

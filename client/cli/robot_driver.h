@@ -1,0 +1,44 @@
+/* A built-in robot on a task: runs episodes and uploads them through libdirk, as any other robot does. */
+#pragma once
+
+#include "client/sim/sim.h"
+#include "dirk.h"
+
+#define SCRIPTED_EXPERT_NAME "scripted-expert"
+
+/* The caller fills the first group, and starts the rest from 0. */
+struct driver {
+    const struct sim_kind *kind;
+    const char *task;
+    bool camera;
+    uint64_t seed;     /* of the next episode */
+    int64_t max_steps; /* cuts episodes short; 0 for no limit */
+
+    struct sim *sim;
+    dirk_robot *robot;
+};
+
+struct episode {
+    const char *rollout; /* borrowed, until the next episode */
+    uint64_t seed;
+    int64_t policy; /* 0 for a demonstration */
+    int64_t steps;
+    double total_reward;
+    enum sim_outcome outcome; /* SIM_RUNNING if it was cut short */
+};
+
+/* Creates the task if it is new, and otherwise checks that it fits the robot. */
+dirk_status driver_prepare_task(const struct driver *driver, dirk_client *client, bool *created, dirk_error *error);
+
+/* Call driver_close whether or not it succeeds. */
+dirk_status driver_open(struct driver *driver, const dirk_client_options *connection, dirk_error *error);
+void driver_close(struct driver *driver);
+
+/* The version that the next episode would run, or 0 for none. */
+dirk_status driver_fetch_policy(struct driver *driver, int64_t *version, dirk_error *error);
+
+/* Runs the server's policy, or for a demonstration the scripted expert, and uploads the rollout. */
+dirk_status driver_run_episode(struct driver *driver, bool demonstration, struct episode *episode, dirk_error *error);
+
+/* Scores the policy in force on unseen episodes, which are not uploaded. */
+dirk_status driver_evaluate(struct driver *driver, int episodes, struct sim_score *score, dirk_error *error);
