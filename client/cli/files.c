@@ -140,7 +140,8 @@ dirk_status files_download_from(struct invocation *invocation, const char *templ
     TRY(atomic_file_open(&file, output, error));
     struct sink sink = {file.stream, isatty(fileno(file.stream))};
     TRY(atomic_file_close(&file, receive(invocation, template, output, &sink, error), error));
-    return report(invocation, download, output, sink.size, error);
+    bool is_file = *file.temporary; /* and not a device, which may be standard output */
+    return is_file ? report(invocation, download, output, sink.size, error) : DIRK_OK;
 }
 
 dirk_status files_download(struct invocation *invocation, dirk_error *error)

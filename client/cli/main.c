@@ -143,20 +143,20 @@ static dirk_status refuse_missing_command(dirk_error *error)
 /* Gathers the arguments at the start of `words`, which it has read by then. */
 static dirk_status read_words(char **words, json_t *common, dirk_error *error)
 {
-    invocation.arguments = words;
+    char **arguments = invocation.arguments = words;
     for (bool flags_ended = false; *words; words++) {
         if (!flags_ended && strcmp(*words, "--") == 0)
             flags_ended = true;
         else if (!flags_ended && **words == '-' && (*words)[1])
             TRY(read_flag(&words, common, error));
         else if (invocation.command)
-            invocation.arguments[invocation.argument_count++] = *words;
+            arguments[invocation.argument_count++] = *words;
         else if (strcmp(*words, "help") == 0)
             wants_help = true;
         else
             TRY(read_name(*words, error));
     }
-    invocation.arguments[invocation.argument_count] = NULL;
+    arguments[invocation.argument_count] = NULL;
     TRY(fill_flags(common_flags, common, error));
     if (wants_help || wants_version)
         return DIRK_OK;

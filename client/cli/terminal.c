@@ -1,6 +1,8 @@
 #include "client/cli/terminal.h"
 
+#include <float.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -60,22 +62,28 @@ void terminal_print_line(const char *format, ...)
     putchar('\n');
 }
 
-/* JSON may hold DEL as it is. */
-static int write_json(const char *text, size_t size, void *file)
+static bool reads_back(const char *text, json_t *value)
 {
-    for (size_t i = 0; i < size; i++)
-        if (text[i] == 0x7f)
-            fputs("\\u007F", file);
-        else
-            fputc(text[i], file);
-    return 0;
+    json_auto_t *read = text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+    return json_equal(read, value);
 }
 
 void terminal_print_json(json_t *value, bool indented)
 {
-    json_dump_callback(value, write_json, stdout,
-                       JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) | (indented ? JSON_INDENT(2) : 0));
+    /* Seventeen digits keep any number, but spell 0.1 as 0.10000000000000001. */
+    char *text = NULL;
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG && !reads_back(text, value); digits++) {
+        free(text);
+        text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(digits) |
+                                     (indented ? JSON_INDENT(2) : 0));
+    }
+    for (const char *c = text; c && *c; c++)
+        if (*c == 0x7f) /* the one control character that Jansson leaves as it is */
+            fputs("\\u007F", stdout);
+        else
+            putchar(*c);
     putchar('\n');
+    free(text);
 }
 
 static double progress_shown_s;

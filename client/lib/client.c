@@ -88,10 +88,12 @@ dirk_status api_back_off(const dirk_client *client, int failures, double at_most
     /* The jitter keeps a fleet from coming back all at once. */
     double share = 0.5 + randombytes_uniform(1000) / 2000.0;
     double left_s = fmin(at_most_s, share * fmin(ldexp(FIRST_BACKOFF_S, failures), LONGEST_BACKOFF_S));
-    for (double end_s = clock_steady_s() + left_s; left_s > 0; left_s = end_s - clock_steady_s()) {
+    const double end_s = clock_steady_s() + left_s;
+    while (left_s > 0) {
         if (client->options.cancelled && client->options.cancelled(client->options.context))
             return FAIL(error, DIRK_CANCELLED, "the request was cancelled");
         usleep((useconds_t)(1e6 * fmin(left_s, NAP_S)));
+        left_s = end_s - clock_steady_s();
     }
     return DIRK_OK;
 }
