@@ -1,17 +1,23 @@
 /** The tasks that an expert can label. */
-/** @import { Status } from "../shared/types.js" */
+/** @import { Identity, Status } from "../shared/types.js" */
 import { api, watch } from "../shared/api.js";
 import { fill, h } from "../shared/dom.js";
 import { href } from "../shared/router.js";
+import { outboxOf } from "./state/outbox.js";
 
-/** @param {HTMLElement} container */
-export function mount(container) {
+/**
+ * @param {HTMLElement} container
+ * @param {string[]} _segments
+ * @param {Identity} identity
+ */
+export function mount(container, _segments, identity) {
   const list = h("div");
   fill(container, h("div", { class: "stack" }, h("h1", {}, "Choose a task"), list));
   return watch(null, async () => {
     /** @type {{ tasks: Status[] }} */
     const { tasks } = await api("GET", "/tasks");
     if (tasks.length === 1 && container.isConnected) return location.replace(href("label", tasks[0].name));
+    for (const { name } of tasks) outboxOf(identity.name, name);
     const focused = document.activeElement?.getAttribute("href");
     const cards = tasks.map(card);
     const none = h("div", { class: "card empty" }, h("p", {}, "There is no task yet. The first one will open here."));

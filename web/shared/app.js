@@ -61,6 +61,7 @@ window.addEventListener("hashchange", () => {
   if (location.hash.startsWith("#invite=")) start();
   else if (identity) showRoute(identity);
 });
+window.addEventListener("pageshow", ({ persisted }) => persisted && start()); // views stop when the page is left
 window.addEventListener("dirk-signed-out", () => identity && become(null, "Your session has ended."));
 window.addEventListener("unhandledrejection", (event) => {
   // api() has shown its failure, and an abort is no failure, so a click handler needs no catch of its own.

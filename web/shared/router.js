@@ -64,5 +64,6 @@ export function showFailure(container, title, error) {
  * @returns {Promise<View>}
  */
 function loadView(segments, identity) {
+  if (segments[0] === "label" && segments.length === 2) return import("../expert/main.js");
   return identity.role === "operator" && segments[0] !== "label" ? import(OPERATOR_VIEW) : import("../expert/tasks.js");
 }

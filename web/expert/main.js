@@ -1,0 +1,66 @@
+/** The expert's page, at #/label/TASK. */
+/** @import { Identity, Status } from "../shared/types.js" */
+import { api, path, watch } from "../shared/api.js";
+import { fill, loadStylesheet } from "../shared/dom.js";
+import { setCrumbs, setNavigation } from "../shared/header.js";
+import { showFailure } from "../shared/router.js";
+import { outboxOf } from "./state/outbox.js";
+import { createDesk } from "./view/desk.js";
+
+await loadStylesheet("/expert/expert.css");
+
+/**
+ * @param {HTMLElement} container
+ * @param {string[]} segments
+ * @param {Identity} identity
+ */
+export function mount(container, [, name], identity) {
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const outbox = outboxOf(identity.name, name);
+  /** @type {ReturnType<typeof createDesk> | undefined} */
+  let desk;
+  let built = "";
+  let stopWatching = () => {};
+
+  /** @param {Status} task */
+  const show = (task) => {
+    if (desk && built === shapeOf(task)) return desk.update(task);
+    desk?.stop();
+    desk = createDesk(task, outbox);
+    built = shapeOf(task);
+    fill(container, desk.element);
+  };
+  const stop = () => {
+    stopping.abort();
+    stopWatching();
+    desk?.stop();
+  };
+
+  setCrumbs([{ text: name }]);
+  if (identity.role === "operator") setNavigation([{ text: "Dashboard", href: "#/" }]);
+  container.classList.add("labeling");
+  addEventListener("pagehide", stop, { signal });
+  api("GET", path`/tasks/${name}`, undefined, { quiet: true, signal }).then(
+    (task) => {
+      show(task);
+      stopWatching = watch(name, show, (connected) => desk?.setConnected(connected));
+    },
+    (error) => showFailure(container, "This task cannot be opened", error),
+  );
+  return stop;
+}
+
+/**
+ * What the controls and the player are built from. Anything else can change under the expert's hands.
+ * @param {Status} task
+ */
+function shapeOf({ epoch, spec, settings }) {
+  return JSON.stringify([
+    epoch,
+    spec.observation,
+    spec.action,
+    settings.fps,
+    { ...settings.labeling, instructions: "" },
+  ]);
+}
