@@ -10,6 +10,8 @@ COMMANDS(job_commands)
 COMMANDS(fleet_commands)
 
 /* Learning */
+COMMANDS(worker_commands)
+COMMANDS(act_commands)
 
 /* The built-in robot */
 COMMANDS(demo_commands)

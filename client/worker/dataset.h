@@ -1,0 +1,24 @@
+/* The rows that a policy is trained on. */
+#pragma once
+
+#include "client/policy/model.h"
+
+struct dataset {
+    size_t rows, input_size, action_size;
+    float *inputs;  /* [rows, input_size] */
+    float *actions; /* [rows, action_size] */
+    /* The action's bounds, once the dataset is normalised. */
+    float low[SPEC_MAX_ACTION_SIZE], high[SPEC_MAX_ACTION_SIZE];
+};
+
+/* Call dataset_free whether or not it succeeds. */
+dirk_status dataset_create(struct dataset *dataset, const struct spec *spec, size_t rows, dirk_error *error);
+void dataset_free(struct dataset *dataset);
+
+/* Clips the actions to their bounds, fits the model's normalisers, and applies them in place. */
+dirk_status dataset_normalise(struct dataset *dataset, struct model *model, dirk_error *error);
+
+/* The floats that a batch takes for each of its rows. */
+size_t dataset_row_size(const struct dataset *dataset);
+/* Draws rows with replacement into `room`. */
+struct batch dataset_draw(const struct dataset *dataset, size_t rows, struct random *random, float *room);

@@ -1,0 +1,31 @@
+/* A job that was leased to this worker, and the two kinds of work. */
+#pragma once
+
+#include "client/worker/heartbeat.h"
+#include "client/worker/mirror.h"
+#include "client/worker/monitor.h"
+
+struct job {
+    json_t *assignment; /* borrowed; see Assignment in schema/openapi.yaml */
+    struct spec spec;
+    struct puller puller;
+    struct mirror *mirror; /* at the job's dataset version */
+    struct heartbeat *heartbeat;
+    struct monitor monitor;
+    size_t threads;
+
+    /* What the work leaves for the worker to send to /jobs/{id}/ROUTE?attempt=N&QUERY. */
+    const char *route, *query, *content_type;
+    struct buffer result;
+};
+
+dirk_status job_select(struct job *job, dirk_error *error);
+dirk_status job_train(struct job *job, dirk_error *error);
+
+/* Logs what the job has pulled from the server. */
+static inline void job_log_pulled(const struct job *job)
+{
+    const struct puller *puller = &job->puller;
+    heartbeat_log(job->heartbeat, "pulled %zu log entries and %zu steps (%zu bytes in %zu requests)", puller->entries,
+                  puller->steps, puller->rollout_bytes, puller->rollout_requests);
+}

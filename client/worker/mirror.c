@@ -1,0 +1,152 @@
+/* Replaying a task's log. */
+#include "client/worker/mirror.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "client/policy/inputs.h"
+#include "schema/values.h"
+
+enum entry_kind { ENTRY_ROLLOUT, ENTRY_LABEL, ENTRY_UNDO, ENTRY_EXCLUDE, ENTRY_INCLUDE };
+static const char *const entry_kinds[] = {"rollout", "label", "undo", "exclude", "include", NULL};
+
+struct mirrored_rollout *mirror_rollouts(const struct mirror *mirror, size_t *count)
+{
+    *count = mirror->rollouts.size / sizeof(struct mirrored_rollout);
+    return (struct mirrored_rollout *)mirror->rollouts.data;
+}
+
+void mirror_free(struct mirror *mirror)
+{
+    size_t count;
+    struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
+    for (size_t i = 0; i < count; i++) {
+        buffer_free(&rollouts[i].labels.bytes);
+        buffer_free(&rollouts[i].states.bytes);
+    }
+    buffer_free(&mirror->rollouts);
+    json_decref(mirror->rollout_numbers);
+    json_decref(mirror->expert_numbers);
+    spec_free(&mirror->spec);
+    *mirror = (struct mirror){0};
+}
+
+static dirk_status number_expert(struct mirror *mirror, json_t *entry, uint32_t *number, dirk_error *error)
+{
+    const char *name = api_text(entry, "expert");
+    if (!name)
+        return FAIL(error, DIRK_INVALID, "names no expert");
+    *number = (uint32_t)api_integer(mirror->expert_numbers, name);
+    if (*number != RECORD_NOBODY)
+        return DIRK_OK;
+    *number = (uint32_t)json_object_size(mirror->expert_numbers) + 1;
+    return json_object_set_new(mirror->expert_numbers, name, json_integer(*number)) ? FAIL_NO_MEMORY(error) : DIRK_OK;
+}
+
+static dirk_status add_rollout(struct mirror *mirror, const char *id, json_t *entry, dirk_error *error)
+{
+    TRY(fields_check_identifier(id, "rollout", error));
+    size_t action_size = (size_t)mirror->spec.action.size, count;
+    struct mirrored_rollout rollout = {
+        .version = api_integer(entry, "version"),
+        .steps = (size_t)api_integer(entry, "steps"),
+        .driven_steps = (size_t)api_integer(entry, "expert_steps"),
+        .labels.width = action_size,
+        .states.width = inputs_count(&mirror->spec) + action_size,
+    };
+    snprintf(rollout.id, sizeof rollout.id, "%s", id);
+    if (rollout.driven_steps)
+        TRY(number_expert(mirror, entry, &rollout.driver, error));
+    mirror_rollouts(mirror, &count);
+    if (json_object_set_new(mirror->rollout_numbers, id, json_integer((json_int_t)count)) != 0)
+        return FAIL_NO_MEMORY(error);
+    buffer_append(&mirror->rollouts, &rollout, sizeof rollout);
+    return buffer_check(&mirror->rollouts, error);
+}
+
+static dirk_status add_label(struct mirror *mirror, struct mirrored_rollout *rollout, json_t *entry, bool undo,
+                             dirk_error *error)
+{
+    size_t step = (size_t)api_integer(entry, "step");
+    if (step >= rollout->steps)
+        return FAIL(error, DIRK_INVALID, "its step is beyond the rollout");
+    uint32_t expert;
+    TRY(number_expert(mirror, entry, &expert, error));
+    double action[SPEC_MAX_ACTION_SIZE] = {0};
+    if (!undo)
+        TRY(action_from_json(&mirror->spec.action, json_object_get(entry, "action"), action, error));
+    struct record *label = records_add(&rollout->labels, step, expert);
+    if (!label)
+        return FAIL_NO_MEMORY(error);
+    label->withdrawn = undo;
+    for (size_t i = 0; i < rollout->labels.width; i++)
+        label->values[i] = (float)action[i];
+    return DIRK_OK;
+}
+
+static dirk_status replay_entry(struct mirror *mirror, json_t *entry, dirk_error *error)
+{
+    int kind = fields_find_choice(entry_kinds, api_text(entry, "kind"));
+    const char *id = api_text(entry, "rollout");
+    if (kind < 0 || !id || api_integer(entry, "version") != mirror->version + 1)
+        return FAIL(error, DIRK_INVALID, "is out of order, or of a kind that this worker does not know");
+    if (kind == ENTRY_ROLLOUT)
+        return add_rollout(mirror, id, entry, error);
+    size_t count;
+    struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
+    json_t *number = json_object_get(mirror->rollout_numbers, id);
+    if (!number)
+        return FAIL(error, DIRK_INVALID, "its rollout has not arrived");
+    struct mirrored_rollout *rollout = &rollouts[json_integer_value(number)];
+    if (kind == ENTRY_LABEL || kind == ENTRY_UNDO)
+        return add_label(mirror, rollout, entry, kind == ENTRY_UNDO, error);
+    rollout->excluded = kind == ENTRY_EXCLUDE;
+    return DIRK_OK;
+}
+
+static dirk_status replay_page(struct mirror *mirror, struct puller *puller, int64_t version, dirk_error *error)
+{
+    json_auto_t *entries = NULL;
+    TRY(pull_log(puller, mirror->version, version, &entries, error));
+    for (size_t i = 0; i < json_array_size(entries); i++, mirror->version++)
+        if (replay_entry(mirror, json_array_get(entries, i), error) != DIRK_OK)
+            return error_prefix(error, "log entry %" PRId64, mirror->version + 1);
+    return DIRK_OK;
+}
+
+static const char *find_obstacle(const struct mirror *mirror, const struct puller *puller, int64_t version)
+{
+    if (strcmp(mirror->epoch, puller->epoch) != 0)
+        return "the task was restored or created anew";
+    const struct spec_action *was = &mirror->spec.action, *is = &puller->spec->action;
+    if (!inputs_match(&mirror->spec, puller->spec) || was->size != is->size || was->choices != is->choices)
+        return "the policy sees other fields now";
+    return version < mirror->version ? "the job is for an older dataset version" : NULL;
+}
+
+static dirk_status start_over(struct mirror *mirror, const struct puller *puller, dirk_error *error)
+{
+    mirror_free(mirror);
+    snprintf(mirror->task, sizeof mirror->task, "%s", puller->task);
+    snprintf(mirror->epoch, sizeof mirror->epoch, "%s", puller->epoch);
+    TRY(spec_parse(puller->spec->json, &mirror->spec, error));
+    mirror->rollout_numbers = json_object();
+    mirror->expert_numbers = json_object();
+    return mirror->rollout_numbers && mirror->expert_numbers ? DIRK_OK : FAIL_NO_MEMORY(error);
+}
+
+dirk_status mirror_update(struct mirror *mirror, struct puller *puller, int64_t version, const char **restarted,
+                          dirk_error *error)
+{
+    *restarted = mirror->version ? find_obstacle(mirror, puller, version) : NULL;
+    if (*restarted || !mirror->version)
+        TRY(start_over(mirror, puller, error));
+    while (mirror->version < version)
+        TRY(replay_page(mirror, puller, version, error));
+    size_t count;
+    struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
+    for (size_t i = 0; i < count; i++)
+        records_settle(&rollouts[i].labels);
+    return DIRK_OK;
+}

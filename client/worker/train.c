@@ -1,0 +1,160 @@
+/* A member is the unit of work: it has its own random streams and is trained on one thread from start to end. */
+#include "client/worker/train.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/worker/adam.h"
+#include "client/worker/blas.h"
+#include "client/worker/streams.h"
+
+enum { BASE_UPDATES = 1000, EXTRA_EPOCHS = 30, MOST_UPDATES = 100000, FINAL_BATCHES = 50 };
+
+/* A constant answer has a loss of about 1. Far above that, the steps were too large, even if all stayed finite. */
+#define DIVERGED_LOSS 100.0
+
+struct training {
+    struct model *model;
+    const struct dataset *dataset;
+    struct monitor monitor;
+    matrix_product *multiply;
+    size_t updates, batch;
+    double *losses; /* one for each member */
+    atomic_size_t next_member, updates_done;
+    atomic_bool cancelled, diverged;
+};
+
+struct trainer {
+    struct training *training;
+    float *memory; /* gradients, Adam's two moments, the batch, the scratch */
+    pthread_t thread;
+    bool started;
+};
+
+size_t train_updates(const struct spec_learner *learner, size_t rows)
+{
+    size_t chosen = BASE_UPDATES + EXTRA_EPOCHS * rows / (size_t)learner->batch;
+    return learner->updates ? (size_t)learner->updates : chosen < MOST_UPDATES ? chosen : MOST_UPDATES;
+}
+
+static size_t trainer_floats(const struct training *training)
+{
+    const struct layout *layout = &training->model->network.layout;
+    return 3 * layout->parameter_count +
+           training->batch * (dataset_row_size(training->dataset) + layout->scratch_per_row);
+}
+
+static bool proceed(struct training *training)
+{
+    double progress = (double)training->updates_done++ / (double)(training->updates * training->model->members);
+    if (!monitor_proceed(&training->monitor, progress))
+        training->cancelled = true;
+    return !training->cancelled && !training->diverged;
+}
+
+static void train_member(struct training *training, size_t member, float *memory)
+{
+    const struct model *model = training->model;
+    const struct spec_learner *learner = &model->spec.learner;
+    size_t count = model->network.layout.parameter_count, updates = training->updates;
+    float *parameters = model_member(model, member), *room = memory + 3 * count;
+    float *scratch = room + training->batch * dataset_row_size(training->dataset);
+    memset(memory, 0, 3 * count * sizeof *memory);
+    const struct pass pass = {training->batch, parameters, scratch, memory, training->multiply};
+    struct adam adam = {count, memory + count, memory + 2 * count, learner->weight_decay};
+    struct random random = stream_open(&model->spec, STREAM_BATCHES, member);
+
+    size_t final_batches = updates < FINAL_BATCHES ? updates : FINAL_BATCHES;
+    for (size_t update = 0; update < updates && proceed(training); update++) {
+        struct batch batch = dataset_draw(training->dataset, pass.rows, &random, room);
+        double loss = network_learn(&model->network, &pass, &batch);
+        double rate = learner->learning_rate * (1 + cos(M_PI * (double)update / (double)updates)) / 2;
+        adam_step(&adam, rate, parameters, pass.gradients);
+        if (update + final_batches >= updates)
+            training->losses[member] += loss / (double)final_batches;
+        if (!isfinite(loss))
+            training->diverged = true;
+    }
+    /* No batch has seen the last step's outcome yet. */
+    struct batch batch = dataset_draw(training->dataset, pass.rows, &random, room);
+    if (!(training->losses[member] < DIVERGED_LOSS && network_learn(&model->network, &pass, &batch) < DIVERGED_LOSS))
+        training->diverged = true;
+}
+
+static void *run_trainer(void *argument)
+{
+    struct trainer *trainer = argument;
+    struct training *training = trainer->training;
+    for (size_t member; (member = training->next_member++) < training->model->members;)
+        train_member(training, member, trainer->memory);
+    return NULL;
+}
+
+/* Members are taken as threads come free, so one that cannot start costs only time. */
+static void run_trainers(struct trainer *trainers, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        trainers[i].started = pthread_create(&trainers[i].thread, NULL, run_trainer, &trainers[i]) == 0;
+    run_trainer(&trainers[0]);
+    for (size_t i = 1; i < count; i++)
+        if (trainers[i].started)
+            pthread_join(trainers[i].thread, NULL);
+}
+
+/* Linux grants more memory than it has and kills the process later, so a failed allocation is not enough of a check. */
+static dirk_status limit_threads(const struct training *training, size_t *threads, dirk_error *error)
+{
+    size_t needed = trainer_floats(training) * sizeof(float);
+    size_t allowed = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
+    if (needed > allowed)
+        return FAIL(error, DIRK_TOO_LARGE,
+                    "training needs %zu MiB, over half of the worker's memory: lower learner.batch or learner.hidden",
+                    needed >> 20);
+    size_t most = allowed / needed < training->model->members ? allowed / needed : training->model->members;
+    *threads = *threads < 1 ? 1 : *threads > most ? most : *threads;
+    return DIRK_OK;
+}
+
+static dirk_status conclude(const struct training *training, double *loss, dirk_error *error)
+{
+    const struct model *model = training->model;
+    if (training->cancelled)
+        return FAIL(error, DIRK_CANCELLED, "training was stopped");
+    if (training->diverged)
+        return FAIL(error, DIRK_INVALID, "training diverged: lower learner.learning_rate (%g) or weight_decay (%g)",
+                    model->spec.learner.learning_rate, model->spec.learner.weight_decay);
+    *loss = 0;
+    for (size_t member = 0; member < model->members; member++)
+        *loss += training->losses[member] / (double)model->members;
+    return DIRK_OK;
+}
+
+dirk_status train_model(struct model *model, const struct dataset *dataset, size_t threads, struct monitor monitor,
+                        double *loss, dirk_error *error)
+{
+    if (dataset->rows == 0)
+        return FAIL(error, DIRK_INVALID, "the dataset has no rows to train on");
+    const struct spec_learner *learner = &model->spec.learner;
+    struct training training = {
+        model, dataset, monitor, blas_prepare(), train_updates(learner, dataset->rows), (size_t)learner->batch};
+    TRY(limit_threads(&training, &threads, error));
+
+    size_t floats = trainer_floats(&training);
+    struct trainer *trainers = calloc(threads, sizeof *trainers);
+    float *memory = calloc(threads * floats, sizeof *memory);
+    training.losses = calloc(model->members, sizeof *training.losses);
+    dirk_status status = trainers && memory && training.losses ? DIRK_OK : FAIL_NO_MEMORY(error);
+    if (status == DIRK_OK) {
+        for (size_t i = 0; i < threads; i++)
+            trainers[i] = (struct trainer){&training, memory + i * floats};
+        run_trainers(trainers, threads);
+        status = conclude(&training, loss, error);
+    }
+    free(training.losses);
+    free(memory);
+    free(trainers);
+    return status;
+}

@@ -1,0 +1,13 @@
+/* The one training loop, for every encoder, history and head. */
+#pragma once
+
+#include "client/worker/dataset.h"
+#include "client/worker/monitor.h"
+
+/* The gradient steps that each member takes. */
+size_t train_updates(const struct spec_learner *learner, size_t rows);
+
+/* Trains the model from the parameters that it has, on a dataset that was normalised for it. The result does not
+ * depend on `threads`. `loss` is the members' mean over their last batches. DIRK_INVALID if training diverges. */
+dirk_status train_model(struct model *model, const struct dataset *dataset, size_t threads, struct monitor monitor,
+                        double *loss, dirk_error *error);
