@@ -1,0 +1,67 @@
+/** Controls that each write one setting. An emptied one removes its setting, which leaves it to the default. */
+/** @import { Attributes } from "../../shared/dom.js" */
+/** @import { Settings } from "./draft.js" */
+import { h } from "../../shared/dom.js";
+import { options } from "../widgets.js";
+
+/**
+ * @param {Settings} settings
+ * @param {string} prefix of the settings' paths, which become the controls' names, as in the server's messages
+ */
+export function inputsFor(settings, prefix) {
+  /**
+   * @template {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} Control
+   * @param {Control} control
+   * @param {string} key
+   * @param {(text: string) => unknown} parse
+   */
+  function bind(control, key, parse) {
+    control.name = prefix + key;
+    control.value = [settings[key] ?? []].flat().join(", ");
+    control.addEventListener("input", () => {
+      if (control.value.trim() === "") delete settings[key];
+      else settings[key] = parse(control.value);
+    });
+    return control;
+  }
+
+  /** @type {(key: string, attributes: Attributes, parse: (item: string) => unknown) => HTMLInputElement} */
+  const list = (key, attributes, parse) =>
+    bind(h("input", { spellcheck: "false", ...attributes }), key, (text) =>
+      text.split(",").map((item) => parse(item.trim())),
+    );
+
+  return {
+    /** @type {(key: string, attributes?: Attributes) => HTMLInputElement} */
+    number: (key, attributes) => bind(h("input", { type: "number", step: "any", ...attributes }), key, Number),
+
+    /** @type {(key: string, attributes?: Attributes) => HTMLInputElement} */
+    names: (key, attributes = {}) => list(key, attributes, String),
+
+    /**
+     * What is no number is sent as it was typed, for the server to refuse by name.
+     * @type {(key: string) => HTMLInputElement}
+     */
+    bounds: (key) =>
+      list(key, { placeholder: "None" }, (item) =>
+        item === "" ? null : Number.isFinite(Number(item)) ? Number(item) : item,
+      ),
+
+    /** @param {string} key */
+    text: (key) => bind(h("textarea", { rows: 3 }), key, String),
+
+    /** @type {(key: string, choices: Parameters<typeof options>[0]) => HTMLSelectElement} the first is the default */
+    choice(key, choices) {
+      const select = bind(h("select", {}, options(choices)), key, String);
+      if (settings[key] == null) select.selectedIndex = 0;
+      return select;
+    },
+
+    /** @type {(key: string, label: string, usual: boolean) => HTMLLabelElement} */
+    flag(key, label, usual) {
+      const box = h("input", { type: "checkbox", name: prefix + key, checked: Boolean(settings[key] ?? usual) });
+      box.oninput = () => (box.checked === usual ? delete settings[key] : (settings[key] = box.checked));
+      return h("label", { class: "row" }, box, label);
+    },
+  };
+}

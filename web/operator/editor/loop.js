@@ -1,0 +1,78 @@
+/** The parts of the form for how rounds run. A placeholder is the setting's default. */
+/** @import { Draft } from "./draft.js" */
+import { h } from "../../shared/dom.js";
+import { field } from "../widgets.js";
+import { inputsFor } from "./inputs.js";
+
+const NUMBERS = [
+  ["rollouts_per_round", "Episodes a round", "2", "They end collecting"],
+  ["labels_per_round", "Labels a round", "20", "0 trains on takeovers alone"],
+  ["backlog", "Backlog", "0", "States kept queued in every phase"],
+  ["stretch", "Stretch", "1", "Steps that are labeled together"],
+  ["label_deadline", "Labeling deadline", "None", "Seconds until it ends anyway"],
+  ["lease_seconds", "Lease", "60", "Seconds an idle expert keeps a state"],
+  ["max_policy_lag", "Policy lag", "0", "Versions behind that still count"],
+];
+
+const PROMOTIONS = [
+  ["auto", "Automatically", "Every robot gets each new policy at once. Right for a simulator."],
+  ["manual", "When I promote it", "Robots keep the current policy until an operator decides."],
+  ["trial", "After a trial", "Named robots try it first, and it is promoted if it does no worse."],
+];
+
+/** @param {Draft} draft */
+export function roundControls({ loop }) {
+  const inputs = inputsFor(loop, "loop.");
+  const numbers = NUMBERS.map(([key, label, placeholder, hint]) =>
+    field(label, inputs.number(key, { placeholder }), hint),
+  );
+  const select = inputs.choice("select", [
+    ["auto", "Spread out"],
+    ["random", "At random"],
+    ["all", "All of them"],
+  ]);
+  return h(
+    "div",
+    { class: "controls" },
+    numbers.toSpliced(2, 0, field("States to label", select, "Spreading them saves labels")),
+  );
+}
+
+/**
+ * @param {Draft} draft
+ * @param {string | undefined} unset the mode to show if the draft names none; a new task must choose
+ */
+export function promotionControls({ loop }, unset) {
+  const inputs = inputsFor(loop, "loop.");
+  const trial = h(
+    "div",
+    { class: "controls", hidden: loop.promote !== "trial" },
+    field("Trial robots", inputs.names("trial_robots"), "Their names, with commas between"),
+    field(
+      "Trial episodes",
+      inputs.number("trial_episodes", { placeholder: "10" }),
+      "With a result, before it is judged",
+    ),
+  );
+  const choices = PROMOTIONS.map(([value, title, meaning]) => {
+    const checked = value === (loop.promote ?? unset);
+    const radio = h("input", { type: "radio", name: "loop.promote", value, required: true, checked });
+    radio.oninput = () => {
+      loop.promote = value;
+      trial.hidden = value !== "trial";
+    };
+    return h("label", {}, radio, h("b", {}, title), h("small", {}, meaning));
+  });
+  return [h("div", { class: "choices", role: "radiogroup", "aria-label": "Promotion" }, choices), trial];
+}
+
+/** @param {Draft} draft */
+export function labelingControls({ labeling, rest }) {
+  const inputs = inputsFor(labeling, "labeling.");
+  const control = inputs.choice("control", [["auto", "Whichever fits"], "keys", "steering", "pad", "click", "sliders"]);
+  const fps = inputsFor(rest, "").number("fps", { placeholder: "20" });
+  return [
+    field("Instructions", inputs.text("instructions"), "What a good action is, for the experts"),
+    h("div", { class: "controls" }, field("Control", control), field("Steps a second", fps)),
+  ];
+}

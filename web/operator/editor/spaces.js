@@ -1,0 +1,113 @@
+/** The parts of the form for what a robot observes and how it acts. */
+/** @import { Draft, DraftField, Settings } from "./draft.js" */
+import { fill, h } from "../../shared/dom.js";
+import { button, field } from "../widgets.js";
+import { inputsFor } from "./inputs.js";
+
+const COUNT = { required: true, min: 1, step: 1 };
+const LIST_HINT = "Optional, with commas between";
+
+/**
+ * A choice of type, followed by the controls of the chosen type. Each type keeps what was entered for it.
+ * @param {Settings} settings
+ * @param {string} prefix
+ * @param {Record<string, Settings>} types with the settings that each starts from
+ * @param {() => HTMLElement[]} controls
+ */
+function typed(settings, prefix, types, controls) {
+  const select = inputsFor(settings, prefix).choice("type", Object.keys(types));
+  const holder = h("div", { class: "contents" }, controls());
+  let shown = settings.type;
+  select.addEventListener("input", () => {
+    types[shown] = { ...settings };
+    shown = select.value;
+    for (const key of Object.keys(settings)) if (key !== "optional") delete settings[key];
+    Object.assign(settings, types[shown], { type: shown });
+    fill(holder, controls());
+  });
+  return [field("Type", select), holder];
+}
+
+/**
+ * @param {Draft} draft
+ * @param {boolean} holdsData
+ */
+export function observationControls({ fields }, holdsData) {
+  const add = button("Add a field", () => {
+    const added = { name: "", settings: { type: "vector", ...(holdsData && { optional: true }) } };
+    fields.push(added);
+    list.append(row(added));
+    list.lastElementChild?.querySelector("input")?.focus();
+  });
+
+  /** @param {DraftField} entry */
+  function row(entry) {
+    const { settings } = entry;
+    const name = h("input", { required: true, value: entry.name, spellcheck: "false" });
+    name.oninput = () => (entry.name = element.dataset.field = name.value.trim());
+    const inputs = inputsFor(settings, "");
+    const optional = () => inputs.flag("optional", "A rollout may leave it out", false);
+    const remove = button(
+      "Remove",
+      () => {
+        fields.splice(fields.indexOf(entry), 1);
+        element.remove();
+        add.focus();
+      },
+      { class: "small quiet" },
+    );
+    const controls = () => [
+      ...(settings.type === "image"
+        ? [field("Width", inputs.number("width", COUNT)), field("Height", inputs.number("height", COUNT))]
+        : [field("Size", inputs.number("size", COUNT)), ...namesAndUnits(inputs)]),
+      h("div", { class: "flags" }, inputs.flag("policy", "The policy sees it", true), optional(), remove),
+    ];
+    const element = h(
+      "fieldset",
+      { class: "controls observed", "aria-label": "Field", "data-field": entry.name },
+      field("Field name", name),
+      typed(settings, "", { vector: {}, image: { policy: false } }, controls),
+    );
+    return element;
+  }
+
+  const list = h("div", { class: "stack" }, fields.map(row));
+  return [list, h("div", {}, add)];
+}
+
+/** @param {Draft} draft */
+export function actionControls({ action }) {
+  const inputs = inputsFor(action, "action.");
+  const controls = () =>
+    action.type === "discrete"
+      ? [
+          wide(
+            field(
+              "Choices",
+              inputs.names("names", { required: true, placeholder: "left, straight, right" }),
+              "With commas between",
+            ),
+          ),
+        ]
+      : [
+          field("Size", inputs.number("size", COUNT)),
+          field("Lowest", inputs.bounds("low"), "One for all, or one each"),
+          field("Highest", inputs.bounds("high"), "One for all, or one each"),
+          ...namesAndUnits(inputs),
+        ];
+  return h("div", { class: "controls" }, typed(action, "action.", { continuous: {}, discrete: {} }, controls));
+}
+
+/** @param {ReturnType<typeof inputsFor>} inputs */
+function namesAndUnits(inputs) {
+  return [
+    wide(field("Names of the values", inputs.names("names", { placeholder: LIST_HINT }))),
+    wide(field("Units", inputs.names("units", { placeholder: LIST_HINT }))),
+  ];
+}
+
+/** @param {HTMLElement} element */
+function wide(element) {
+  element.classList.add("wide");
+  return element;
+}
