@@ -1,0 +1,42 @@
+"""Running a policy file."""
+
+import ctypes
+import json
+import os
+from typing import Any
+
+from . import native, values
+from .handle import Handle
+
+
+class Policy:
+    """A native policy, from its path or its bytes. It needs no server.
+
+    `info` holds the `task`, `epoch`, `dataset`, `seed` and `spec` that it was trained under.
+    """
+
+    def __init__(self, source: str | os.PathLike[str] | bytes) -> None:
+        def load(policy: ctypes.c_void_p) -> tuple[bytes, int]:
+            if isinstance(source, values.ENCODED):
+                data = bytes(source)
+                native.policy_load(data, len(data), ctypes.byref(policy))
+            else:
+                native.policy_load_file(native.text(os.fspath(source), "path"), ctypes.byref(policy))
+            return native.policy_info(policy), native.policy_action_size(policy)
+
+        self._handle = Handle("policy", native.policy_free)
+        info, self._action_size = self._handle.call(load)
+        self.info: dict[str, Any] = json.loads(info)
+
+    def act(self, observation: values.ObservationLike) -> Any:
+        """The action: a float32 array within the task's bounds, or an int if it is discrete."""
+        given = values.to_values(self.info["spec"], observation, known_only=True)
+        action = (ctypes.c_float * self._action_size)()
+        self._handle.call(lambda policy: native.policy_act(policy, given, len(given), action))
+        return values.from_action(self.info["spec"], action)
+
+    __call__ = act
+
+    def reset(self) -> None:
+        """Starts a new episode."""
+        self._handle.call(native.policy_reset)

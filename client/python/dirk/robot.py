@@ -1,0 +1,199 @@
+"""Acting and recording step by step: dirk.h's robot."""
+
+import ctypes
+import json
+import math
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, SupportsFloat, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import errors, native, values
+from .connection import Options
+from .handle import Handle
+
+T = TypeVar("T")
+ExpertSource: TypeAlias = Literal["demonstration", "takeover", "mixed"]
+
+
+def _optional(number: SupportsFloat | None) -> Any:
+    return None if number is None else ctypes.pointer(ctypes.c_double(float(number)))
+
+
+class Robot:
+    """From `Task.robot`. For each episode: `begin`; for each step `act` and `record`; then `finish`.
+
+    `act` and `record` never touch the network. `spec` is the task's, as of the last `begin`.
+    """
+
+    def __init__(self, options: Options, task: str, patience_s: float) -> None:
+        self._handle = Handle("robot", native.robot_close)
+        name = native.text(task, "task")
+        settings = native.RobotOptions(options.for_handle(self._handle), patience_s)
+
+        def open_robot(robot: ctypes.c_void_p) -> None:
+            native.robot_open(name, settings, ctypes.byref(robot))
+            self._read_spec(robot)
+
+        self._handle.request(open_robot)
+
+    def _read_spec(self, robot: ctypes.c_void_p) -> None:
+        state = native.robot_inspect(robot).contents
+        self.spec: dict[str, Any] = json.loads(state.spec)
+        self._action_size: int = state.action_size
+
+    def _inspect(self, read: Callable[[native.RobotState], T]) -> T:
+        return self._handle.call(lambda robot: read(native.robot_inspect(robot).contents))
+
+    @property
+    def policy(self) -> int | None:
+        """The version in force."""
+        return self._inspect(lambda state: int(state.policy)) or None
+
+    @property
+    def policy_format(self) -> str | None:
+        """`act` runs the format "dirk"."""
+        return self._inspect(lambda state: state.policy_format and str(state.policy_format.decode()))
+
+    @property
+    def policy_file(self) -> bytes | None:
+        """For a robot that runs another format itself."""
+        return self._inspect(lambda state: native.copy(state.policy_file, state.policy_size) if state.policy else None)
+
+    @property
+    def steps(self) -> int:
+        """Recorded, and not yet finished."""
+        return self._inspect(lambda state: int(state.steps))
+
+    @property
+    def unsent(self) -> int:
+        """Finished rollouts that the server has not acknowledged."""
+        return self._inspect(lambda state: int(state.unsent))
+
+    @property
+    def offline(self) -> bool:
+        """Whether the last `begin` could not reach the server."""
+        return self._inspect(lambda state: bool(state.offline))
+
+    def begin(self) -> int | None:
+        """Begins an episode with the newest policy, and returns its version. With the server down, keeps the old."""
+
+        def begin(robot: ctypes.c_void_p) -> None:
+            try:
+                native.robot_begin(robot)
+            finally:
+                self._read_spec(robot)
+
+        self._handle.request(begin)
+        return self.policy
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Waits for a policy other than the one in force, for the next `begin`. False if the time ran out."""
+        arrived, timeout_s = ctypes.c_bool(), math.inf if timeout is None else timeout
+        self._handle.request(lambda robot: native.robot_wait(robot, timeout_s, arrived))
+        return arrived.value
+
+    def act(self, observation: values.ObservationLike) -> Any:
+        """The policy's action: a float32 array within the task's bounds, or an int if it is discrete."""
+        given = values.to_values(self.spec, observation, known_only=True)
+        action = (ctypes.c_float * self._action_size)()
+        self._handle.call(lambda robot: native.robot_act(robot, given, len(given), action, len(action)))
+        return values.from_action(self.spec, action)
+
+    def record(
+        self,
+        observation: values.ObservationLike,
+        action: ArrayLike,
+        *,
+        reward: SupportsFloat | None = None,
+        expert: bool = False,
+        expert_action: ArrayLike | None = None,
+        time: SupportsFloat | None = None,
+    ) -> None:
+        """Copies a step: what was seen, then executed. With `expert`, the step is a label.
+
+        `expert_action` is what the expert meant, where something else was executed. A frame is RGB pixels, a JPEG or a
+        PNG, or None for "no new frame". A step that is refused leaves the recording as it was.
+        """
+        given, executed, meant = values.to_values(self.spec, observation), values.to_floats(action, "action"), None
+        if expert_action is not None:
+            numbers = values.to_floats(expert_action, "expert_action")
+            if numbers.size != executed.size:  # a dirk_step has one size and type for both
+                raise errors.InvalidError(f"expert_action: has {numbers.size} values, but action has {executed.size}")
+            executed, numbers = np.stack([executed.ravel(), numbers.ravel()])
+            meant = numbers.tobytes()
+        step = native.Step(
+            observation=given,
+            observation_count=len(given),
+            action=executed.tobytes(),
+            action_size=executed.size,
+            action_type=values.value_type(executed),
+            expert=expert,
+            expert_action=meant,
+            reward=_optional(reward),
+            time_s=_optional(time),
+        )
+        self._handle.call(lambda robot: native.robot_record(robot, step))
+
+    def finish(
+        self,
+        *,
+        success: bool | None = None,
+        id: str | None = None,
+        expert_name: str | None = None,
+        expert_source: ExpertSource | None = None,
+        meta: Mapping[str, str] | None = None,
+        continues: bool = False,
+        defer: bool = False,
+    ) -> str:
+        """Uploads the recorded steps as a rollout, and returns its id. If that fails, it is kept among the unsent.
+
+        With `continues` it is a segment, and the episode goes on. With `defer`, `send` or the next `finish` sends it.
+        """
+        pairs = [native.text(part, f"meta.{key}") for key, value in (meta or {}).items() for part in (key, value)]
+        outcome = native.Outcome(
+            result=native.RESULTS[None if success is None else bool(success)],
+            id=native.text(id, "id"),
+            expert_name=native.text(expert_name, "expert_name"),
+            expert_source=native.text(expert_source, "expert_source"),
+            meta=(ctypes.c_char_p * (len(pairs) + 1))(*pairs),
+            continues=continues,
+            defer=defer,
+        )
+
+        def finish(robot: ctypes.c_void_p) -> str:
+            native.robot_finish(robot, outcome)
+            return str(native.robot_inspect(robot).contents.rollout.decode())
+
+        return self._handle.request(finish)
+
+    def discard(self) -> None:
+        """Ends the episode, and drops the steps that were not finished."""
+        self._handle.call(native.robot_discard)
+
+    def send(self) -> None:
+        """Uploads the unsent rollouts, oldest first."""
+        self._handle.request(native.robot_send)
+
+    def save_unsent(self, folder: str | os.PathLike[str]) -> None:
+        """Moves the unsent rollouts to files in an existing folder, for `dirk rollouts upload`."""
+        path = native.text(os.fspath(folder), "folder")
+        self._handle.call(lambda robot: native.robot_save_unsent(robot, path))
+
+    def close(self) -> None:
+        """Frees the robot. ConflictError says that unsent rollouts or recorded steps went with it."""
+        self._handle.close()
+
+    def __enter__(self) -> "Robot":
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            self.close()
+        except errors.ConflictError as loss:
+            if failure is None:
+                raise
+            warnings.warn(str(loss), RuntimeWarning, stacklevel=2)  # the first exception is the cause
