@@ -56,7 +56,7 @@ VECTORISED static void apply(size_t size, const float *mean, const float *spread
         double value = ((double)row[i] - mean[i]) / spread[i];
         value = value > NORMALISED_LIMIT ? NORMALISED_LIMIT : value;
         value = value < -NORMALISED_LIMIT ? -NORMALISED_LIMIT : value;
-        row[i] = isnan(row[i]) | (spread[i] == 0) ? 0 : (float)value;
+        row[i] = (isnan(row[i]) | (spread[i] == 0)) ? 0 : (float)value;
     }
 }
 

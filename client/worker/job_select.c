@@ -75,7 +75,7 @@ static void offer(void *context, size_t step, bool driven, const float *values)
     if (slot >= selecting->capacity || selecting->places.failed || selecting->states.failed)
         return;
     memcpy(selecting->places.data + slot * sizeof place, &place, sizeof place);
-    if (size)
+    if (values && size)
         memcpy(selecting->states.data + slot * size, values, size);
 }
 

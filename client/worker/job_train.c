@@ -9,7 +9,7 @@
 #include "schema/clock.h"
 
 /* Fails only if the current policy cannot be fetched: the outcome must not depend on the network's luck. */
-static dirk_status choose_start(struct job *job, struct model *model, dirk_error *error)
+static dirk_status choose_start(struct job *job, struct model *model, bool *warm, dirk_error *error)
 {
     int64_t version = api_integer(job->assignment, "policy");
     const char *format = api_text(job->assignment, "policy_format");
@@ -28,8 +28,9 @@ static dirk_status choose_start(struct job *job, struct model *model, dirk_error
     TRY(dirk_client_request(job->puller.client, &(dirk_request){"GET", path}, &reply, error));
     struct model previous;
     dirk_error cause;
-    if (model_decode(reply.body, reply.size, &previous, NULL, &cause) == DIRK_OK &&
-        start_warm(model, &previous, &cause) == DIRK_OK)
+    *warm = model_decode(reply.body, reply.size, &previous, NULL, &cause) == DIRK_OK &&
+            start_warm(model, &previous, &cause) == DIRK_OK;
+    if (*warm)
         heartbeat_log(job->heartbeat, "warm start from policy %" PRId64, version);
     else
         heartbeat_log(job->heartbeat, "cold start, not from policy %" PRId64 ": %s", version, cause.message);
@@ -45,12 +46,14 @@ static dirk_status make_policy(struct job *job, struct model *model, struct data
     job_log_pulled(job);
     TRY(mirror_dataset(job->mirror, dataset, error));
     TRY(dataset_normalise(dataset, model, error));
-    TRY(choose_start(job, model, error));
+    bool warm = false;
+    TRY(choose_start(job, model, &warm, error));
 
+    const struct train_plan plan = {train_updates(&job->spec.learner, dataset->rows, warm), job->threads, job->monitor};
     heartbeat_log(job->heartbeat, "training on %zu rows: %zu updates for each of %zu members", dataset->rows,
-                  train_updates(&job->spec.learner, dataset->rows), model->members);
+                  plan.updates, model->members);
     double start_s = clock_steady_s(), loss;
-    TRY(train_model(model, dataset, job->threads, job->monitor, &loss, error));
+    TRY(train_model(model, dataset, plan, &loss, error));
     job->heartbeat->loss = loss;
     heartbeat_log(job->heartbeat, "loss %.4g after %.2f s", loss, clock_steady_s() - start_s);
 

@@ -56,16 +56,26 @@ static double measure_all(struct tiles *tiles, const float *states, size_t count
     return total;
 }
 
-/* The candidate at `target` along the weights. Where rounding carries it past the end, the last that has weight. */
+/* The index at which `*target` runs out along the weights, or by rounding the last that has any. Leaves the rest. */
+static size_t walk(const double *weights, size_t count, double *target)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        found = weights[i] > 0 ? i : found;
+        if (*target < weights[i])
+            break;
+        *target -= weights[i];
+    }
+    return found;
+}
+
 static size_t find_candidate(const struct tiles *tiles, double target)
 {
-    size_t tile = 0, found = 0;
-    for (size_t t = 0; t < tiles->count && target >= 0; target -= tiles->sums[t++])
-        tile = tiles->sums[t] > 0 ? t : tile;
-    target += tiles->sums[tile];
-    for (size_t i = tile * TILE; i < (tile + 1) * TILE && (target >= 0 || found == 0); target -= tiles->weights[i++])
-        found = tiles->weights[i] > 0 ? i + 1 : found;
-    return found - 1;
+    size_t first = TILE * walk(tiles->sums, tiles->count, &target);
+    double weights[TILE];
+    for (size_t j = 0; j < TILE; j++)
+        weights[j] = tiles->weights[first + j];
+    return first + walk(weights, TILE, &target);
 }
 
 static void rule_out(const struct seeding *seeding, size_t drawn, float *weights)

@@ -5,7 +5,8 @@
 #include "client/policy/inputs.h"
 #include "client/worker/streams.h"
 
-/* Rescaling by more than this leaves weights so large that their tanh units no longer learn. */
+/* Rescaling by more than this leaves weights so large that their tanh units no longer learn. The weights of such a
+ * value stay as they are: a cold start would throw away all the others' training too. */
 #define LARGEST_GAIN 4
 
 void start_cold(struct model *model)
@@ -16,14 +17,10 @@ void start_cold(struct model *model)
     }
 }
 
-static bool is_mild(const struct normaliser *from, const struct normaliser *to)
+static struct rescaling choose_rescaling(const struct normaliser *from, const struct normaliser *to, size_t index)
 {
-    for (size_t i = 0; i < from->size; i++) {
-        struct rescaling rescaling = normaliser_rescaling(from, to, i);
-        if (!(rescaling.gain <= LARGEST_GAIN && fabsf(rescaling.shift) <= LARGEST_GAIN))
-            return false;
-    }
-    return true;
+    struct rescaling exact = normaliser_rescaling(from, to, index);
+    return exact.gain <= LARGEST_GAIN && fabsf(exact.shift) <= LARGEST_GAIN ? exact : (struct rescaling){1, 0};
 }
 
 dirk_status start_warm(struct model *model, const struct model *previous, dirk_error *error)
@@ -33,18 +30,16 @@ dirk_status start_warm(struct model *model, const struct model *previous, dirk_e
         return FAIL(error, DIRK_CONFLICT, "it sees other fields");
     if (model->members != previous->members || !network_matches(network, &previous->network))
         return FAIL(error, DIRK_CONFLICT, "it has another shape");
-    if (!is_mild(&model->inputs, &previous->inputs) || !is_mild(&previous->actions, &model->actions))
-        return FAIL(error, DIRK_CONFLICT, "the data's scale has changed too much since");
 
     for (size_t member = 0; member < model->members; member++) {
         float *parameters = model_member(model, member);
         memcpy(parameters, model_member(previous, member), network->layout.parameter_count * sizeof *parameters);
         for (size_t i = 0; i < model->inputs.size; i++)
             network->encoder->rescale(network->encoder_self, parameters, i,
-                                      normaliser_rescaling(&model->inputs, &previous->inputs, i));
+                                      choose_rescaling(&model->inputs, &previous->inputs, i));
         for (size_t i = 0; i < model->actions.size; i++)
             network->head->rescale(network->head_self, parameters, i,
-                                   normaliser_rescaling(&previous->actions, &model->actions, i));
+                                   choose_rescaling(&previous->actions, &model->actions, i));
     }
     return DIRK_OK;
 }

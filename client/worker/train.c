@@ -11,7 +11,7 @@
 #include "client/worker/blas.h"
 #include "client/worker/streams.h"
 
-enum { BASE_UPDATES = 1000, EXTRA_EPOCHS = 30, MOST_UPDATES = 100000, FINAL_BATCHES = 50 };
+enum { WARM_UPDATES = 1000, COLD_UPDATES = 4000, EXTRA_EPOCHS = 30, MOST_UPDATES = 100000, FINAL_BATCHES = 50 };
 
 /* A constant answer has a loss of about 1. Far above that, the steps were too large, even if all stayed finite. */
 #define DIVERGED_LOSS 100.0
@@ -34,9 +34,9 @@ struct trainer {
     bool started;
 };
 
-size_t train_updates(const struct spec_learner *learner, size_t rows)
+size_t train_updates(const struct spec_learner *learner, size_t rows, bool warm)
 {
-    size_t chosen = BASE_UPDATES + EXTRA_EPOCHS * rows / (size_t)learner->batch;
+    size_t chosen = (warm ? WARM_UPDATES : COLD_UPDATES) + EXTRA_EPOCHS * rows / (size_t)learner->batch;
     return learner->updates ? (size_t)learner->updates : chosen < MOST_UPDATES ? chosen : MOST_UPDATES;
 }
 
@@ -132,14 +132,14 @@ static dirk_status conclude(const struct training *training, double *loss, dirk_
     return DIRK_OK;
 }
 
-dirk_status train_model(struct model *model, const struct dataset *dataset, size_t threads, struct monitor monitor,
-                        double *loss, dirk_error *error)
+dirk_status train_model(struct model *model, const struct dataset *dataset, struct train_plan plan, double *loss,
+                        dirk_error *error)
 {
     if (dataset->rows == 0)
         return FAIL(error, DIRK_INVALID, "the dataset has no rows to train on");
-    const struct spec_learner *learner = &model->spec.learner;
-    struct training training = {
-        model, dataset, monitor, blas_prepare(), train_updates(learner, dataset->rows), (size_t)learner->batch};
+    struct training training = {model,          dataset,      plan.monitor,
+                                blas_prepare(), plan.updates, (size_t)model->spec.learner.batch};
+    size_t threads = plan.threads;
     TRY(limit_threads(&training, &threads, error));
 
     size_t floats = trainer_floats(&training);

@@ -130,6 +130,21 @@ static void a_warm_start_acts_as_before_under_new_normalisers(void **state)
     model_free(&previous);
 }
 
+static void a_warm_start_learns_on_when_a_scale_has_leapt(void **state)
+{
+    (void)state;
+    struct model previous = toy_trained(CONTINUOUS(""), 400, toy_continuous_row, 2), model = toy_model(CONTINUOUS(""));
+    struct dataset dataset = toy_dataset(&model, 400, far_row);
+    dirk_error error;
+    double loss, misses[2];
+    assert_int_equal(start_warm(&model, &previous, &error), DIRK_OK);
+    assert_int_equal(train_model(&model, &dataset, (struct train_plan){1000, 2}, &loss, &error), DIRK_OK);
+    measure_misses(model, far_row, 1, misses);
+    assert_true(misses[0] < 0.02 && misses[1] < 0.02);
+    dataset_free(&dataset);
+    model_free(&previous);
+}
+
 static void a_warm_start_says_why_it_cannot_be(void **state)
 {
     (void)state;
@@ -141,7 +156,6 @@ static void a_warm_start_says_why_it_cannot_be(void **state)
         {CONTINUOUS("'hidden': [64, 32]"), "shape", toy_continuous_row},
         {"{" TOY_OBSERVATION ", 'action': {'type': 'discrete', 'names': ['a', 'b']}}", "shape", toy_discrete_row},
         {"{'observation': {'other': {'type': 'vector', 'size': 3}}, " TOY_CONTINUOUS "}", "fields", toy_continuous_row},
-        {CONTINUOUS(""), "scale", far_row},
     };
     struct model previous = toy_trained(CONTINUOUS("'updates': 1"), 100, toy_continuous_row, 1);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -159,7 +173,8 @@ static dirk_status try_training(const char *spec, struct monitor monitor, dirk_e
     struct model model = toy_model(spec);
     struct dataset dataset = toy_dataset(&model, 100, toy_continuous_row);
     double loss;
-    dirk_status status = train_model(&model, &dataset, 2, monitor, &loss, error);
+    const struct train_plan plan = {train_updates(&model.spec.learner, dataset.rows, false), 2, monitor};
+    dirk_status status = train_model(&model, &dataset, plan, &loss, error);
     dataset_free(&dataset);
     model_free(&model);
     return status;
@@ -199,6 +214,7 @@ int main(void)
         cmocka_unit_test(one_label_is_the_answer_everywhere),
         cmocka_unit_test(a_seed_gives_one_policy_on_any_number_of_threads),
         cmocka_unit_test(a_warm_start_acts_as_before_under_new_normalisers),
+        cmocka_unit_test(a_warm_start_learns_on_when_a_scale_has_leapt),
         cmocka_unit_test(a_warm_start_says_why_it_cannot_be),
         cmocka_unit_test(divergence_is_a_failure_even_where_it_stays_finite),
         cmocka_unit_test(training_stops_when_told_to),

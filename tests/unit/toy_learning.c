@@ -55,7 +55,8 @@ struct model toy_trained(const char *spec, size_t rows, toy_row *fill, size_t th
     struct dataset dataset = toy_dataset(&model, rows, fill);
     dirk_error error;
     double loss;
-    expect_ok(train_model(&model, &dataset, threads, (struct monitor){0}, &loss, &error), &error);
+    const struct train_plan plan = {train_updates(&model.spec.learner, rows, true), threads};
+    expect_ok(train_model(&model, &dataset, plan, &loss, &error), &error);
     dataset_free(&dataset);
     return model;
 }
