@@ -54,6 +54,19 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
     free(text);
 }
 
+static int append_piece(const char *text, size_t size, void *buffer)
+{
+    buffer_append(buffer, text, size);
+    return 0;
+}
+
+void buffer_append_json_line(struct buffer *buffer, const json_t *json)
+{
+    if (json_dump_callback(json, append_piece, buffer, JSON_COMPACT | JSON_ENCODE_ANY) != 0)
+        buffer->failed = true;
+    buffer_append_text(buffer, "\n");
+}
+
 dirk_status buffer_check(const struct buffer *buffer, dirk_error *error)
 {
     return buffer->failed ? FAIL_NO_MEMORY(error) : DIRK_OK;

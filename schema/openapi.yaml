@@ -263,7 +263,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: { required: [labels], properties: { labels: { type: array, maxItems: 10000, items: { $ref: "#/components/schemas/Label" } } } }
+            schema: { required: [labels], properties: { labels: { type: array, maxItems: 100000, items: { $ref: "#/components/schemas/Label" } } } }
       responses:
         "200":
           description: On disk. `changed` leaves out the entries that repeated what was stored.
@@ -494,12 +494,13 @@ components:
         epoch: *text
         counts: { required: [rollouts, steps, labels, queued], additionalProperties: *int }
         progress:
-          required: [collected, selected, settled, deadline]
+          required: [collected, selected, settled, deadline, expert_seconds]
           properties:
             collected: { type: integer, description: Episodes that count toward `loop.rollouts_per_round` }
             selected: { type: integer, description: The states that this round's labeling waits for; 0 in other phases }
             settled: { type: integer, description: Those of them that are done }
             deadline: *number_or_null
+            expert_seconds: { type: number, description: Spent on the task so far }
         waiting_for: { type: string, description: "What the round needs next, such as `2 more rollouts from policy 3`" }
         job: { oneOf: [{ type: "null" }, *job_ref], description: The one that is under way or blocks the task }
     Rollout:
@@ -549,8 +550,8 @@ components:
       required: [observation, expires, steps, prefetch]
       properties:
         observation: &observation
-          description: Vectors as arrays, and images as URLs from the server's root. Null where the rollout has none.
-          additionalProperties: { type: [array, string, "null"] }
+          description: Vectors as arrays, and images as URLs from the server's root. A field that the rollout lacks is left out.
+          additionalProperties: { type: [array, string] }
         expires: *number
         prefetch: *bool
         steps: { type: integer, description: Over 1 for a stretch (`loop.stretch`) that starts at `step`. Settling `step` settles it. }

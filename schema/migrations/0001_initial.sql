@@ -1,0 +1,202 @@
+-- Times are Unix seconds. A released migration never changes: add the next one.
+
+CREATE TABLE tokens (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    hash BLOB NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL, -- operator, expert, robot, worker
+    kind TEXT NOT NULL, -- token, session, invitation, server, launched
+    created REAL NOT NULL,
+    expires REAL,
+    revoked REAL,
+    last_seen REAL
+) STRICT;
+
+CREATE TABLE tasks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    epoch TEXT NOT NULL,
+    created REAL NOT NULL,
+    revision INTEGER NOT NULL DEFAULT 0,
+    round INTEGER NOT NULL DEFAULT 0,
+    phase TEXT NOT NULL DEFAULT 'collecting',
+    paused INTEGER NOT NULL DEFAULT 0,
+    job INTEGER REFERENCES jobs,                 -- under way, or failed and blocking the task
+    policy INTEGER,                              -- the current version
+    candidate INTEGER,                           -- a version that waits to be promoted
+    dataset INTEGER NOT NULL DEFAULT 0,          -- the newest version in the log
+    rollouts INTEGER NOT NULL DEFAULT 0,
+    steps INTEGER NOT NULL DEFAULT 0,
+    labels INTEGER NOT NULL DEFAULT 0,           -- rows of the newest dataset version
+    collected INTEGER NOT NULL DEFAULT 0,        -- episodes that count toward this round
+    collecting_after INTEGER NOT NULL DEFAULT 0, -- the dataset version at which that count began
+    selected_through INTEGER NOT NULL DEFAULT 0, -- selection has seen the rollouts up to this dataset version
+    labeling_since REAL NOT NULL DEFAULT 0,
+    deadline REAL,                               -- when labeling ends by itself
+    spec TEXT NOT NULL
+) STRICT;
+
+-- The bulk of a rollout or a policy. It is written in several transactions, and nothing refers to it until the last.
+CREATE TABLE uploads (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    complete INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX incomplete_uploads ON uploads (id) WHERE NOT complete;
+
+-- A run of a column's rows from the step `position` on, or the frame of that step. A file is a column of bytes.
+CREATE TABLE pieces (
+    upload INTEGER NOT NULL REFERENCES uploads,
+    name TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    dtype INTEGER NOT NULL, -- enum dtype
+    data BLOB NOT NULL,
+    UNIQUE (upload, name, position)
+) STRICT;
+
+CREATE TABLE rollouts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    task INTEGER NOT NULL REFERENCES tasks,
+    name TEXT NOT NULL,
+    upload INTEGER NOT NULL UNIQUE REFERENCES uploads,
+    version INTEGER NOT NULL, -- of its arrival in the log
+    created REAL NOT NULL,
+    round INTEGER NOT NULL,
+    counted INTEGER NOT NULL, -- toward its round
+    robot TEXT NOT NULL,
+    policy INTEGER,           -- null if it names none, or one of another epoch
+    steps INTEGER NOT NULL,
+    episode TEXT,
+    first_step INTEGER NOT NULL,
+    source INTEGER,           -- enum source, of its expert steps
+    expert_name TEXT,
+    expert_steps INTEGER NOT NULL,
+    total_reward REAL,
+    success INTEGER,
+    -- What changes after its arrival. All but the verdict follows from the log.
+    verdict INTEGER,          -- an operator's word on success
+    excluded INTEGER NOT NULL DEFAULT 0,
+    driven_rows INTEGER NOT NULL,          -- expert steps that no label of the same expert replaces
+    label_rows INTEGER NOT NULL DEFAULT 0,
+    disagreement_sum REAL NOT NULL DEFAULT 0,
+    disagreement_count INTEGER NOT NULL DEFAULT 0,
+    details TEXT NOT NULL,    -- JSON: the upload's fields that are not per step
+    UNIQUE (task, name),
+    UNIQUE (task, version)
+) STRICT;
+CREATE INDEX rollouts_by_episode ON rollouts (task, episode, first_step) WHERE episode IS NOT NULL;
+CREATE INDEX rollouts_by_policy ON rollouts (task, policy) WHERE policy IS NOT NULL;
+
+-- Append-only. A dataset version is a position in it.
+CREATE TABLE log (
+    task INTEGER NOT NULL REFERENCES tasks,
+    version INTEGER NOT NULL,
+    kind TEXT NOT NULL,    -- rollout, label, undo, exclude, include
+    time REAL NOT NULL,
+    labels INTEGER NOT NULL, -- the dataset's rows at this version
+    rollout INTEGER NOT NULL REFERENCES rollouts,
+    step INTEGER,
+    expert TEXT,
+    action BLOB,           -- F64 values
+    seconds REAL,
+    saw_policy INTEGER,
+    disagreement REAL,     -- with the action that the policy took
+    PRIMARY KEY (task, version)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX log_by_state ON log (rollout, step, expert, version);
+
+CREATE TABLE skips (
+    rollout INTEGER NOT NULL REFERENCES rollouts,
+    step INTEGER NOT NULL,
+    expert TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    time REAL NOT NULL,
+    PRIMARY KEY (rollout, step, expert)
+) STRICT, WITHOUT ROWID;
+
+-- The work that each expert has done, whatever became of it later.
+CREATE TABLE effort (
+    task INTEGER NOT NULL REFERENCES tasks,
+    expert TEXT NOT NULL,
+    labels INTEGER NOT NULL,
+    skips INTEGER NOT NULL,
+    driven_steps INTEGER NOT NULL,
+    seconds REAL NOT NULL,
+    timed_labels INTEGER NOT NULL,
+    timed_seconds REAL NOT NULL,
+    saw_policy INTEGER NOT NULL,
+    last_active REAL NOT NULL,
+    PRIMARY KEY (task, expert)
+) STRICT, WITHOUT ROWID;
+
+-- Worth labeling in the order of reason, then id. Settled states stay until labeling ends, so that undo can reopen them.
+CREATE TABLE queue (
+    id INTEGER PRIMARY KEY,
+    task INTEGER NOT NULL REFERENCES tasks,
+    rollout INTEGER NOT NULL REFERENCES rollouts,
+    step INTEGER NOT NULL,
+    steps INTEGER NOT NULL,
+    reason INTEGER NOT NULL, -- enum queue_reason
+    settled INTEGER NOT NULL DEFAULT 0,
+    holder TEXT,
+    expires REAL NOT NULL DEFAULT 0,
+    prefetch INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (rollout, step)
+) STRICT;
+CREATE INDEX queue_in_order ON queue (task, settled, reason);
+
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    task INTEGER NOT NULL REFERENCES tasks,
+    kind TEXT NOT NULL,  -- select, train
+    state TEXT NOT NULL, -- queued, running, done, failed, cancelled
+    due REAL NOT NULL,   -- queued: when it may start; running: when its lease lapses
+    attempt INTEGER NOT NULL DEFAULT 0,
+    failures INTEGER NOT NULL DEFAULT 0,
+    worker INTEGER REFERENCES tokens,
+    progress REAL NOT NULL DEFAULT 0,
+    log_bytes INTEGER NOT NULL DEFAULT 0, -- of this attempt
+    created REAL NOT NULL,
+    started REAL,
+    ended REAL,
+    error TEXT,
+    metrics TEXT NOT NULL DEFAULT '{}',
+    -- The task as it was when the job was created.
+    round INTEGER NOT NULL,
+    dataset INTEGER NOT NULL,
+    policy INTEGER,
+    tally TEXT, -- JSON: labels, their sources and the experts' time
+    spec TEXT NOT NULL
+) STRICT;
+CREATE INDEX jobs_by_state ON jobs (state, due);
+CREATE INDEX jobs_by_task ON jobs (task);
+
+CREATE TABLE job_logs (
+    id INTEGER PRIMARY KEY,
+    job INTEGER NOT NULL REFERENCES jobs,
+    attempt INTEGER NOT NULL,
+    time REAL NOT NULL,
+    text TEXT NOT NULL
+) STRICT;
+CREATE INDEX job_logs_by_job ON job_logs (job);
+
+CREATE TABLE policies (
+    task INTEGER NOT NULL REFERENCES tasks,
+    version INTEGER NOT NULL,
+    upload INTEGER NOT NULL UNIQUE REFERENCES uploads,
+    format TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    created REAL NOT NULL,
+    round INTEGER NOT NULL,
+    job INTEGER UNIQUE REFERENCES jobs, -- null if it was trained elsewhere
+    promoted INTEGER NOT NULL DEFAULT 0, -- it has been the current one
+    tally TEXT NOT NULL,
+    PRIMARY KEY (task, version)
+) STRICT;
+
+CREATE TABLE pins (
+    task INTEGER NOT NULL,
+    robot TEXT NOT NULL,
+    policy INTEGER NOT NULL,
+    PRIMARY KEY (task, robot),
+    FOREIGN KEY (task, policy) REFERENCES policies
+) STRICT, WITHOUT ROWID;

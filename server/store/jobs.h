@@ -1,0 +1,42 @@
+/* Jobs' rows and logs. loop/job.h has the rules for them. */
+#pragma once
+
+#include "server/store/tasks.h"
+
+enum job_kind { JOB_SELECT, JOB_TRAIN };
+enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED };
+extern const char *const job_kind_names[], *const job_state_names[]; /* each ends with NULL */
+
+struct job {
+    int64_t id, attempt, failures, dataset;
+    int64_t worker; /* the token of its latest attempt, or 0 */
+    int kind;       /* enum job_kind */
+    int state;      /* enum job_state */
+    double due;     /* queued: when it may start; running: when its lease lapses */
+    char task[IDENTIFIER_MAX_BYTES + 1];
+};
+
+/* Queues a job on the task as it is now, and returns its id. `tally` may be NULL. */
+int64_t jobs_insert(struct txn *txn, const struct task *task, enum job_kind kind, json_t *tally);
+/* Saves what struct job holds. A new attempt starts with no progress, metrics or log. */
+void jobs_save(struct txn *txn, const struct job *job);
+
+bool jobs_get(struct txn *txn, int64_t id, struct job *job);
+/* The one in that state that is due first. */
+bool jobs_first_due(struct txn *txn, enum job_state state, struct job *job);
+/* Walks the running jobs, from an `after` of 0. */
+bool jobs_next_running(struct txn *txn, int64_t after, struct job *job);
+bool jobs_ever_leased_by(struct txn *txn, int64_t worker);
+
+/* NAN and NULL leave a part as it is. Returns whether the progress moved. */
+bool jobs_report(struct txn *txn, const struct job *job, double progress, json_t *metrics);
+void jobs_set_error(struct txn *txn, const struct job *job, const char *cause);
+void jobs_append_log(struct txn *txn, const struct job *job, const char *text);
+
+/* New JSON. `task` is NULL for every task, and `before` is -1 to start from the newest. */
+json_t *jobs_describe(struct txn *txn, int64_t id);
+json_t *jobs_list(struct txn *txn, const char *task, int64_t before, int64_t limit);
+json_t *jobs_read_log(struct txn *txn, int64_t id);
+json_t *jobs_assignment(struct txn *txn, int64_t id);
+/* {"task", "kind", "state", "jobs"} for each that occurs. */
+json_t *jobs_count(struct txn *txn);

@@ -1,0 +1,224 @@
+#include "server/store/store.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "server/store/db.h"
+
+enum { READERS = 8, MAX_GROUP_WRITERS = 64 };
+
+/* A writer whose work is done and who waits for the group's commit. It lives on that writer's stack. */
+struct member {
+    struct member *next;
+    bool ended;
+    dirk_error failure;
+};
+
+struct store {
+    struct watches watches;
+
+    pthread_mutex_t write_lock; /* held from txn_begin to txn_end, but for the wait for a commit */
+    pthread_cond_t group_ended;
+    atomic_int writers_waiting;
+    struct txn writer;
+    struct member *group;
+    size_t group_size;
+
+    pthread_mutex_t read_lock;
+    pthread_cond_t reader_freed;
+    struct txn readers[READERS];
+    struct txn *idle_readers;
+};
+
+static dirk_status open_connections(struct store *store, const char *path, dirk_error *error)
+{
+    /* SQLite would create the file readable by all, and gives its journal the same mode. */
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (file < 0)
+        return FAIL(error, DIRK_IO, "%m");
+    close(file);
+    store->writer.store = store;
+    TRY(db_open(&store->writer, path, TXN_WRITE, error));
+    TRY(db_migrate(&store->writer, error));
+    for (struct txn *reader = store->readers; reader < store->readers + READERS; reader++) {
+        reader->store = store;
+        reader->next_idle = store->idle_readers;
+        store->idle_readers = reader;
+        TRY(db_open(reader, path, TXN_READ, error));
+    }
+    return DIRK_OK;
+}
+
+dirk_status store_open(const char *data_dir, struct store **out, dirk_error *error)
+{
+    char *path;
+    if (asprintf(&path, "%s/dirk.db", data_dir) < 0)
+        return FAIL_NO_MEMORY(error);
+    struct store *store = calloc(1, sizeof *store);
+    dirk_status status = store ? DIRK_OK : FAIL_NO_MEMORY(error);
+    if (store) {
+        sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* its bookkeeping takes a global lock in every allocation */
+        watches_init(&store->watches);
+        pthread_mutex_init(&store->write_lock, NULL);
+        pthread_mutex_init(&store->read_lock, NULL);
+        pthread_cond_init(&store->group_ended, NULL);
+        pthread_cond_init(&store->reader_freed, NULL);
+        status = open_connections(store, path, error);
+    }
+    if (status == DIRK_OK) {
+        *out = store;
+    } else {
+        error_prefix(error, "%s", path);
+        store_close(store);
+    }
+    free(path);
+    return status;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    for (size_t i = 0; i < READERS; i++)
+        db_close(&store->readers[i]);
+    db_close(&store->writer); /* last, so that it folds the journal into the database */
+    free(store);
+}
+
+struct watches *store_watches(struct store *store)
+{
+    return &store->watches;
+}
+
+static struct txn *begin_write(struct store *store)
+{
+    atomic_fetch_add(&store->writers_waiting, 1);
+    pthread_mutex_lock(&store->write_lock);
+    atomic_fetch_sub(&store->writers_waiting, 1);
+    struct txn *txn = &store->writer;
+    txn->failure.status = DIRK_OK;
+    txn->announced.kinds = 0;
+    if (!store->group)
+        EXECUTE(txn, "BEGIN IMMEDIATE", NO_VALUES);
+    else /* the first of a group has nobody else's work to keep, and is spared the savepoint's journal */
+        EXECUTE(txn, "SAVEPOINT member", NO_VALUES);
+    return txn;
+}
+
+static struct txn *begin_read(struct store *store)
+{
+    pthread_mutex_lock(&store->read_lock);
+    while (!store->idle_readers)
+        pthread_cond_wait(&store->reader_freed, &store->read_lock);
+    struct txn *txn = store->idle_readers;
+    store->idle_readers = txn->next_idle;
+    pthread_mutex_unlock(&store->read_lock);
+    txn->failure.status = DIRK_OK;
+    EXECUTE(txn, "BEGIN", NO_VALUES);
+    return txn;
+}
+
+dirk_status txn_begin(struct store *store, enum txn_mode mode, struct txn **out, dirk_error *error)
+{
+    struct txn *txn = mode == TXN_WRITE ? begin_write(store) : begin_read(store);
+    dirk_status status = txn->failure.status;
+    if (status != DIRK_OK)
+        txn_end(txn, status, error);
+    *out = status == DIRK_OK ? txn : NULL;
+    return status;
+}
+
+static void roll_back(struct txn *txn)
+{
+    txn->failure.status = DIRK_OK;
+    if (!sqlite3_get_autocommit(txn->connection))
+        EXECUTE(txn, "ROLLBACK", NO_VALUES);
+}
+
+/* Commits for the whole group, unless the writer's `failure` says that its transaction is lost. */
+static void end_group(struct store *store)
+{
+    struct txn *txn = &store->writer;
+    EXECUTE(txn, "COMMIT", NO_VALUES);
+    for (struct member *member = store->group; member; member = member->next) {
+        member->ended = true;
+        if (txn->failure.status != DIRK_OK)
+            member->failure = txn->failure;
+    }
+    roll_back(txn);
+    store->group = NULL;
+    store->group_size = 0;
+    pthread_cond_broadcast(&store->group_ended);
+}
+
+/* Keeps the group's other work, if SQLite has not had to drop it, as it may when the disk is full. */
+static void undo_member(struct txn *txn)
+{
+    if (sqlite3_get_autocommit(txn->connection)) {
+        db_fail(txn, SQLITE_ABORT);
+        return;
+    }
+    txn->failure.status = DIRK_OK;
+    EXECUTE(txn, "ROLLBACK TO member", NO_VALUES);
+}
+
+static dirk_status end_write(struct store *store, dirk_status status, dirk_error *error)
+{
+    struct txn *txn = &store->writer;
+    if (status != DIRK_OK && !store->group) {
+        roll_back(txn);
+        pthread_mutex_unlock(&store->write_lock);
+        return status;
+    }
+    if (status != DIRK_OK)
+        undo_member(txn);
+    if (store->group)
+        EXECUTE(txn, "RELEASE member", NO_VALUES);
+
+    /* Even a refusal waits for the commit, since it may rest on what others in the group wrote. */
+    struct change announced = txn->announced;
+    struct member self = {.next = store->group};
+    store->group = &self;
+    if (++store->group_size >= MAX_GROUP_WRITERS || txn->failure.status != DIRK_OK || !store->writers_waiting)
+        end_group(store);
+    while (!self.ended)
+        pthread_cond_wait(&store->group_ended, &store->write_lock);
+    pthread_mutex_unlock(&store->write_lock);
+
+    if (self.failure.status != DIRK_OK) {
+        *error = self.failure;
+        return error->status;
+    }
+    if (status == DIRK_OK && announced.kinds)
+        watches_wake(&store->watches, &announced);
+    return status; // NOLINT(clang-analyzer-core.StackAddressEscape): end_group has emptied the group
+}
+
+dirk_status txn_end(struct txn *txn, dirk_status status, dirk_error *error)
+{
+    struct store *store = txn->store;
+    db_reset_all(txn);
+    if (txn->failure.status != DIRK_OK) {
+        *error = txn->failure;
+        status = error->status;
+    }
+    if (txn == &store->writer)
+        return end_write(store, status, error);
+
+    roll_back(txn);
+    pthread_mutex_lock(&store->read_lock);
+    txn->next_idle = store->idle_readers;
+    store->idle_readers = txn;
+    pthread_cond_signal(&store->reader_freed);
+    pthread_mutex_unlock(&store->read_lock);
+    return status;
+}
+
+void txn_announce(struct txn *txn, const char *task, unsigned changes)
+{
+    change_add(&txn->announced, task, changes);
+}

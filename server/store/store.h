@@ -1,0 +1,32 @@
+/* The database, and transactions on it. Any thread may use a store, and holds one transaction at a time.
+ *
+ * One connection writes. Writers who arrive together share a commit, each under a savepoint of its own, and txn_end
+ * returns only once that commit is on disk. Readers come from a pool, and see only what is on disk.
+ *
+ * The functions of store/ that take a transaction return no status. The first one that fails spoils the transaction:
+ * later ones do nothing and find nothing, and txn_end rolls back and reports that first failure. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "schema/error.h"
+
+struct store;
+struct txn;
+
+enum txn_mode { TXN_READ, TXN_WRITE };
+
+/* Creates or migrates DATA_DIR/dirk.db. The caller holds the folder's lock. */
+dirk_status store_open(const char *data_dir, struct store **out, dirk_error *error);
+void store_close(struct store *store);
+
+dirk_status txn_begin(struct store *store, enum txn_mode mode, struct txn **out, dirk_error *error);
+
+/* Commits if `status` is DIRK_OK, and rolls back otherwise. Returns the outcome. */
+dirk_status txn_end(struct txn *txn, dirk_status status, dirk_error *error);
+
+/* Wakes the matching watches after the commit. `task` is NULL for a change that belongs to no task. */
+void txn_announce(struct txn *txn, const char *task, unsigned changes);
+
+struct watches *store_watches(struct store *store);

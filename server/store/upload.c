@@ -1,0 +1,145 @@
+#include "server/store/upload.h"
+
+#include "server/store/db.h"
+
+enum { PIECE_BYTES = 128 << 10, TRANSACTION_BYTES = 2 << 20, PIECE_OVERHEAD_BYTES = 256, REMOVALS_AT_ONCE = 64 };
+
+dirk_status upload_begin(struct store *store, struct upload *upload, dirk_error *error)
+{
+    *upload = (struct upload){.store = store};
+    TRY(txn_begin(store, TXN_WRITE, &upload->txn, error));
+    upload->id = QUERY_INT(upload->txn, "INSERT INTO uploads DEFAULT VALUES RETURNING id", NO_VALUES);
+    return DIRK_OK;
+}
+
+static dirk_status add_piece(struct upload *upload, const char *name, int64_t position, enum dtype dtype,
+                             const void *data, size_t size, dirk_error *error)
+{
+    if (upload->unsynced_bytes >= TRANSACTION_BYTES) {
+        struct txn *full = upload->txn;
+        upload->txn = NULL;
+        upload->unsynced_bytes = 0;
+        TRY(txn_end(full, DIRK_OK, error));
+        upload->partly_stored = true;
+        TRY(txn_begin(upload->store, TXN_WRITE, &upload->txn, error));
+    }
+    upload->unsynced_bytes += size + PIECE_OVERHEAD_BYTES;
+    EXECUTE(upload->txn, "INSERT INTO pieces (upload, name, position, dtype, data) VALUES (?, ?, ?, ?, ?)",
+            INT(upload->id), TEXT(name), INT(position), INT(dtype), BLOB(data, size));
+    return DIRK_OK;
+}
+
+dirk_status upload_column(struct upload *upload, const char *name, const struct tensor *rows, dirk_error *error)
+{
+    size_t count = rows->shape[0], row_bytes = rows->size / count;
+    size_t rows_a_piece = row_bytes < PIECE_BYTES ? PIECE_BYTES / row_bytes : 1;
+    for (size_t first = 0; first < count; first += rows_a_piece) {
+        size_t taken = count - first < rows_a_piece ? count - first : rows_a_piece;
+        TRY(add_piece(upload, name, (int64_t)first, rows->dtype, rows->data + first * row_bytes, taken * row_bytes,
+                      error));
+    }
+    return DIRK_OK;
+}
+
+dirk_status upload_frame(struct upload *upload, const char *name, int64_t step, const void *frame, size_t size,
+                         dirk_error *error)
+{
+    return add_piece(upload, name, step, DTYPE_U8, frame, size, error);
+}
+
+static dirk_status remove_upload(struct store *store, int64_t id, dirk_error *error)
+{
+    for (bool more = true; more;) {
+        struct txn *txn;
+        TRY(txn_begin(store, TXN_WRITE, &txn, error));
+        more = EXECUTE(txn,
+                       "DELETE FROM pieces WHERE rowid IN (SELECT pieces.rowid FROM pieces "
+                       "JOIN uploads ON id = upload WHERE upload = ? AND NOT complete LIMIT ?)",
+                       INT(id), INT(REMOVALS_AT_ONCE)) > 0;
+        if (!more)
+            EXECUTE(txn, "DELETE FROM uploads WHERE id = ? AND NOT complete", INT(id));
+        TRY(txn_end(txn, DIRK_OK, error));
+    }
+    return DIRK_OK;
+}
+
+dirk_status upload_end(struct upload *upload, dirk_status status, dirk_error *error)
+{
+    if (upload->txn) {
+        EXECUTE(upload->txn, "UPDATE uploads SET complete = 1 WHERE id = ?", INT(upload->id));
+        status = txn_end(upload->txn, status, error);
+        upload->txn = NULL;
+    }
+    dirk_error ignored; /* what stays behind goes at the next start */
+    if (status != DIRK_OK && upload->partly_stored)
+        remove_upload(upload->store, upload->id, &ignored);
+    return status;
+}
+
+dirk_status uploads_remove_incomplete(struct store *store, dirk_error *error)
+{
+    for (;;) {
+        struct txn *txn;
+        TRY(txn_begin(store, TXN_READ, &txn, error));
+        int64_t id = QUERY_INT(txn, "SELECT id FROM uploads WHERE NOT complete", NO_VALUES);
+        TRY(txn_end(txn, DIRK_OK, error));
+        if (!id)
+            return DIRK_OK;
+        TRY(remove_upload(store, id, error));
+    }
+}
+
+bool pieces_read_column(struct txn *txn, int64_t upload, const char *name, size_t width, int64_t from, int64_t to,
+                        enum dtype *dtype, struct buffer *out)
+{
+    sqlite3_stmt *piece = QUERY(txn,
+                                "SELECT position, dtype, data FROM pieces WHERE upload = ?1 AND name = ?2 AND "
+                                "position < ?4 AND position >= (SELECT max(position) FROM pieces "
+                                "WHERE upload = ?1 AND name = ?2 AND position <= ?3) ORDER BY position",
+                                INT(upload), TEXT(name), INT(from), INT(to));
+    int64_t next = from;
+    while (db_next(txn, piece)) {
+        int64_t position = sqlite3_column_int64(piece, 0), stored_type = sqlite3_column_int64(piece, 1);
+        const uint8_t *data = sqlite3_column_blob(piece, 2);
+        if (!data || position > next || stored_type < 0 || stored_type > DTYPE_F64)
+            break;
+        *dtype = (enum dtype)stored_type;
+        int64_t row_bytes = (int64_t)(width * dtype_size(*dtype));
+        int64_t end = position + sqlite3_column_bytes(piece, 2) / row_bytes;
+        end = end < to ? end : to;
+        if (end <= next)
+            break;
+        buffer_append(out, data + (next - position) * row_bytes, (size_t)((end - next) * row_bytes));
+        next = end;
+    }
+    if (out->failed || (next != from && next != to))
+        db_fail(txn, out->failed ? SQLITE_NOMEM : SQLITE_CORRUPT);
+    return next == to && !out->failed;
+}
+
+int64_t pieces_last_frame(struct txn *txn, int64_t upload, const char *name, int64_t step)
+{
+    return QUERY_INT(txn, "SELECT max(position) + 1 FROM pieces WHERE upload = ? AND name = ? AND position <= ?",
+                     INT(upload), TEXT(name), INT(step)) -
+           1;
+}
+
+int64_t pieces_first_frame(struct txn *txn, int64_t upload, const char *name)
+{
+    return QUERY_INT(txn, "SELECT min(position) + 1 FROM pieces WHERE upload = ? AND name = ?", INT(upload),
+                     TEXT(name)) -
+           1;
+}
+
+void pieces_read_frame(struct txn *txn, int64_t upload, const char *name, int64_t step, struct buffer *out)
+{
+    sqlite3_stmt *piece = QUERY(txn, "SELECT data FROM pieces WHERE upload = ? AND name = ? AND position = ?",
+                                INT(upload), TEXT(name), INT(step));
+    if (!db_next(txn, piece))
+        return;
+    const void *data = sqlite3_column_blob(piece, 0);
+    if (data)
+        buffer_append(out, data, (size_t)sqlite3_column_bytes(piece, 0));
+    if (!data || out->failed)
+        db_fail(txn, SQLITE_NOMEM);
+}

@@ -1,0 +1,38 @@
+/* Bulk data: a rollout's columns and frames, or a policy's file, as pieces that are written a few at a time.
+ *
+ * Between upload_begin and upload_end the upload holds a write transaction, which it swaps for a new one whenever it
+ * has written enough, so that it never holds up a label for long. What the caller writes on `txn` after the last piece
+ * commits together with the upload's completion. */
+#pragma once
+
+#include "schema/tensor.h"
+#include "server/store/store.h"
+
+struct upload {
+    struct store *store;
+    struct txn *txn;
+    int64_t id;
+    size_t unsynced_bytes;
+    bool partly_stored;
+};
+
+/* Call upload_end whether or not these succeed. */
+dirk_status upload_begin(struct store *store, struct upload *upload, dirk_error *error);
+dirk_status upload_column(struct upload *upload, const char *name, const struct tensor *rows, dirk_error *error);
+dirk_status upload_frame(struct upload *upload, const char *name, int64_t step, const void *frame, size_t size,
+                         dirk_error *error);
+/* Completes the upload if `status` is DIRK_OK, and removes it otherwise. Returns the outcome. */
+dirk_status upload_end(struct upload *upload, dirk_status status, dirk_error *error);
+
+/* Removes what a crash left. Only while no upload is under way. */
+dirk_status uploads_remove_incomplete(struct store *store, dirk_error *error);
+
+/* Appends the rows [from, to) of a column with `width` values a row. False if the upload has no such column. */
+bool pieces_read_column(struct txn *txn, int64_t upload, const char *name, size_t width, int64_t from, int64_t to,
+                        enum dtype *dtype, struct buffer *out);
+
+/* The last step up to `step` that has a frame, and the first of all that has one. -1 if none does. */
+int64_t pieces_last_frame(struct txn *txn, int64_t upload, const char *name, int64_t step);
+int64_t pieces_first_frame(struct txn *txn, int64_t upload, const char *name);
+/* Appends the frame of exactly this step, if it has one. */
+void pieces_read_frame(struct txn *txn, int64_t upload, const char *name, int64_t step, struct buffer *out);
