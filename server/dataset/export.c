@@ -1,0 +1,57 @@
+#include "server/dataset/export.h"
+
+#include "server/store/log.h"
+
+enum { CHUNK_BYTES = 128 << 10, WINDOWS_A_TRANSACTION = 64 };
+
+const char *const export_format_names[] = {"jsonl", "csv", "safetensors", NULL};
+static const struct export_format *const formats[] = {&export_jsonl, &export_csv, &export_safetensors};
+
+dirk_status export_open(struct exporter *exporter, struct store *store, struct txn *txn, const char *task, int format,
+                        int64_t version, struct buffer *out, dirk_error *error)
+{
+    *exporter = (struct exporter){formats[format], store, .version = version, .walk = {version}, .out = out};
+    TRY(tasks_load(txn, task, &exporter->task, error));
+    const struct spec *spec = &exporter->task.spec;
+    if (version > exporter->task.dataset)
+        return FAIL(error, DIRK_NOT_FOUND, "version: the newest is %ld", (long)exporter->task.dataset);
+    exporter->rows = log_rows_at(txn, &exporter->task, version);
+    for (size_t i = 0; i < spec->field_count; i++) {
+        struct column column = column_at(spec, i);
+        exporter->dtypes[i] = version ? rollouts_column_dtype(txn, &exporter->task, column.name, version) : DTYPE_F32;
+    }
+    if (exporter->format->write_head)
+        TRY(exporter->format->write_head(exporter, txn, error));
+    return buffer_check(out, error);
+}
+
+static void write_row(void *context, const struct row *row)
+{
+    struct exporter *exporter = context;
+    exporter->format->write_row(exporter, row);
+}
+
+dirk_status export_continue(struct exporter *exporter, struct buffer *out, dirk_error *error)
+{
+    size_t passes = exporter->format->count_passes ? exporter->format->count_passes(exporter) : 1;
+    exporter->out = out;
+    while (out->size < CHUNK_BYTES && exporter->pass < passes) {
+        struct txn *txn;
+        TRY(txn_begin(exporter->store, TXN_READ, &txn, error));
+        bool more = true;
+        for (int i = 0; more && i < WINDOWS_A_TRANSACTION && out->size < CHUNK_BYTES; i++)
+            more = rows_visit_next(txn, &exporter->task, &exporter->walk, write_row, exporter);
+        TRY(txn_end(txn, buffer_check(out, error), error));
+        if (!more) {
+            exporter->pass++;
+            exporter->walk = (struct row_walk){exporter->version};
+        }
+    }
+    return DIRK_OK;
+}
+
+void export_free(struct exporter *exporter)
+{
+    task_free(&exporter->task);
+    json_decref(exporter->expert_indexes);
+}

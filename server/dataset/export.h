@@ -1,0 +1,36 @@
+/* A dataset version as a stream of bytes. Between calls it holds no transaction, so a slow download costs nobody else
+ * anything, and its memory does not grow with the number of rows. */
+#pragma once
+
+#include "server/dataset/rows.h"
+
+struct export_format;
+extern const char *const export_format_names[]; /* ends with NULL */
+
+struct exporter {
+    const struct export_format *format;
+    struct store *store;
+    struct task task; /* owned */
+    int64_t version, rows;
+    int dtypes[SPEC_MAX_FIELDS]; /* of each field, or -1 if no rollout of this version has it */
+    struct row_walk walk;
+    size_t pass;
+    struct buffer *out;
+    json_t *expert_indexes; /* owned; for formats that number the experts */
+};
+
+/* A format writes a head, and then is given every row once for each of its passes. */
+struct export_format {
+    const char *media_type;
+    size_t (*count_passes)(const struct exporter *exporter);
+    dirk_status (*write_head)(struct exporter *exporter, struct txn *txn, dirk_error *error);
+    void (*write_row)(struct exporter *exporter, const struct row *row);
+};
+extern const struct export_format export_jsonl, export_csv, export_safetensors;
+
+/* `format` is an index into export_format_names. Appends the head to `out`. Call export_free in any case. */
+dirk_status export_open(struct exporter *exporter, struct store *store, struct txn *txn, const char *task, int format,
+                        int64_t version, struct buffer *out, dirk_error *error);
+/* Appends more to `out`, or nothing once all is written. */
+dirk_status export_continue(struct exporter *exporter, struct buffer *out, dirk_error *error);
+void export_free(struct exporter *exporter);

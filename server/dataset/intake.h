@@ -1,0 +1,18 @@
+/* Storing an uploaded rollout, once, however often it is sent. */
+#pragma once
+
+#include "server/store/rollouts.h"
+
+struct intake {
+    const char *name;  /* the id that the robot chose */
+    const char *robot; /* its token's name */
+    const struct rollout *rollout;
+};
+
+/* `task` is the load that the rollout was checked against. Holds no transaction on entry. `*created` is false if the
+ * same content was there already; other content under the same name is DIRK_CONFLICT. */
+dirk_status intake_store(struct store *store, const struct task *task, const struct intake *intake, bool *created,
+                         dirk_error *error);
+
+/* Hides or restores all the rows that a rollout gives the dataset, as a new version. */
+void intake_set_excluded(struct txn *txn, struct task *task, const struct rollout_row *row, bool excluded);

@@ -1,0 +1,22 @@
+/* What an expert's answer does to the log, the counts and the queue. */
+#pragma once
+
+#include "server/store/rollouts.h"
+
+/* Exactly one of `action`, `skip` and `undo`. */
+struct answer {
+    const char *expert;
+    int64_t step;
+    const double *action;
+    const char *skip; /* the reason */
+    bool undo;
+    double seconds; /* NAN if unknown */
+    int saw_policy; /* -1 if unknown */
+};
+
+/* Returns whether it changed anything. The caller goes on with round_continue. */
+bool label_apply(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer);
+
+/* Sets taken[step - from] for each step in [from, to) that an expert drove, labeled or skipped. */
+void label_mark_settled(struct txn *txn, const struct task *task, const struct rollout_row *rollout, int64_t from,
+                        int64_t to, uint8_t *taken);

@@ -1,0 +1,86 @@
+#include "server/http/auth.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "schema/clock.h"
+
+#define LAST_SEEN_INTERVAL_S 30.0
+
+/* Browsers share cookies among a host's ports, so servers that share a host need names of their own. */
+static const char *cookie_name(const struct request *request, char name[16])
+{
+    snprintf(name, 16, "dirk_%u", request->server->port);
+    return name;
+}
+
+const char *auth_bearer(const struct request *request)
+{
+    const char *header = request_header(request, MHD_HTTP_HEADER_AUTHORIZATION);
+    return header && strncasecmp(header, "Bearer ", 7) == 0 ? header + 7 + strspn(header + 7, " ") : NULL;
+}
+
+void auth_set_cookie(struct request *request, const char *secret)
+{
+    char name[16];
+    reply_header(request, MHD_HTTP_HEADER_SET_COOKIE, "%s=%s; Path=/; Max-Age=%d; HttpOnly; SameSite=Strict%s",
+                 cookie_name(request, name), secret, *secret ? SESSION_S : 0,
+                 request->server->behind_proxy ? "; Secure" : "");
+}
+
+/* A failure here is no reason to refuse the request: reads must go on when the disk is full. */
+static void note_presence(struct store *store, const struct token *caller)
+{
+    struct txn *txn;
+    dirk_error ignored;
+    if (clock_unix_s() - caller->last_seen < LAST_SEEN_INTERVAL_S ||
+        txn_begin(store, TXN_WRITE, &txn, &ignored) != DIRK_OK)
+        return;
+    tokens_mark_seen(txn, caller->id);
+    txn_end(txn, DIRK_OK, &ignored);
+}
+
+dirk_status auth_admit(struct request *request)
+{
+    const struct route *route = request->route;
+    dirk_error *error = &request->error;
+    if (route->roles == OPEN)
+        return DIRK_OK;
+    char name[16];
+    const char *bearer = auth_bearer(request);
+    const char *secret =
+        bearer ? bearer : MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, cookie_name(request, name));
+    if (!secret)
+        return FAIL(error, DIRK_UNAUTHENTICATED, "Authorization: send \"Bearer TOKEN\", or sign in");
+
+    struct txn *txn;
+    TRY(txn_begin(request->server->store, TXN_READ, &txn, error));
+    bool known = tokens_find(txn, secret, &request->caller);
+    TRY(txn_end(txn, DIRK_OK, error));
+    if (!known && route->flags & TAKES_INVITATION)
+        return FAIL(error, DIRK_UNAUTHENTICATED, "this invitation or token is unknown, used up, expired or revoked");
+    if (!known || (request->caller.kind == TOKEN_INVITATION && !(route->flags & TAKES_INVITATION)))
+        return FAIL(error, DIRK_UNAUTHENTICATED, "Authorization: the token is unknown, expired or revoked");
+
+    /* Another site can make a browser send the cookie, but not add a header, since no preflight is ever granted. */
+    if (!bearer && strcmp(route->method, "GET") != 0 && !request_header(request, "Dirk-Page"))
+        return FAIL(error, DIRK_FORBIDDEN, "Dirk-Page: a write that is signed in by cookie needs this header");
+    if (!(route->roles & 1U << request->caller.role))
+        return FAIL(error, DIRK_FORBIDDEN, "role: a token of the role %s may not call %s %s",
+                    role_names[request->caller.role], route->method, route->path);
+    note_presence(request->server->store, &request->caller);
+    return DIRK_OK;
+}
+
+dirk_status auth_check_again(struct store *store, int64_t token, dirk_error *error)
+{
+    struct txn *txn;
+    struct token caller;
+    TRY(txn_begin(store, TXN_READ, &txn, error));
+    bool works = tokens_get(txn, token, &caller);
+    TRY(txn_end(txn, DIRK_OK, error));
+    if (!works)
+        return FAIL(error, DIRK_UNAUTHENTICATED, "Authorization: the token has expired or was revoked");
+    note_presence(store, &caller);
+    return DIRK_OK;
+}

@@ -1,0 +1,151 @@
+/* libmicrohttpd's side: starting it, taking in a request's body, and sending the reply. */
+#include "server/http/http.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "schema/clock.h"
+#include "server/http/dispatch.h"
+#include "server/http/handlers.h"
+
+enum {
+    MAX_CONNECTIONS = 4096,
+    IDLE_TIMEOUT_S = 60,
+    CONNECTION_POOL_BYTES = 128 << 10,
+    THREAD_STACK_BYTES = 2 << 20,
+    DISCARD_BYTES = 1 << 20, /* a refused body up to this size is read to its end, which keeps the connection */
+    LINGER_S = 10,
+    LINGER_IDLE_MS = 500,
+};
+
+static enum MHD_Result send_reply(struct request *request, dirk_status status)
+{
+    if (status != DIRK_OK) {
+        if (error_to_http(status) >= 500)
+            request->server->report(&request->error);
+        reply_problem(request);
+    }
+    if (!request->response)
+        return MHD_NO;
+    reply_header(request, "X-Content-Type-Options", "nosniff");
+    if (!MHD_get_response_header(request->response, MHD_HTTP_HEADER_CACHE_CONTROL))
+        reply_header(request, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+    metrics_count_request(request->route, request->code, clock_steady_s() - request->started_s);
+    enum MHD_Result result = MHD_queue_response(request->connection, request->code, request->response);
+    reply_discard(request);
+    body_free(&request->body);
+    return result;
+}
+
+static void refuse_size(struct request *request)
+{
+    error_set(&request->error, DIRK_TOO_LARGE, "the body is over this route's limit of %zu MiB%s",
+              request->body_limit >> 20,
+              request->route->handle == put_rollout ? "; send a long run as safetensors, and in segments" : "");
+}
+
+/* A reply can be queued only now or after the whole body. Queued now, it closes the connection. */
+static enum MHD_Result receive_head(struct request *request, const char *method, const char *path)
+{
+    const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    unsigned long long size = length ? strtoull(length, NULL, 10) : 0;
+    if (dispatch_head(request, method, path) == DIRK_OK && size > request->body_limit)
+        refuse_size(request);
+    request->body_unread =
+        request->error.status != DIRK_OK && (size > DISCARD_BYTES || request_header(request, MHD_HTTP_HEADER_EXPECT));
+    return request->body_unread ? send_reply(request, request->error.status) : MHD_YES;
+}
+
+static enum MHD_Result receive_piece(struct request *request, const char *data, size_t size)
+{
+    if (request->error.status == DIRK_OK && size > request->body_limit - request->body.size)
+        refuse_size(request);
+    if (request->error.status == DIRK_OK &&
+        body_append(&request->body, request->server->data_dir, data, size, &request->error) == DIRK_OK)
+        return MHD_YES;
+    body_free(&request->body);
+    request->body_discarded += size;
+    return request->body_discarded <= request->body_limit + DISCARD_BYTES ? MHD_YES : MHD_NO;
+}
+
+static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path, const char *method,
+                                  const char *version, const char *data, size_t *size, void **context)
+{
+    (void)version;
+    struct request *request = *context;
+    if (!request) {
+        request = *context = calloc(1, sizeof *request);
+        if (!request)
+            return MHD_NO;
+        request->server = server;
+        request->connection = connection;
+        request->started_s = clock_steady_s();
+        return receive_head(request, method, path);
+    }
+    if (*size > 0) {
+        size_t taken = *size;
+        *size = 0;
+        return receive_piece(request, data, taken);
+    }
+    return send_reply(request, request->error.status != DIRK_OK ? request->error.status : dispatch_body(request));
+}
+
+/* Closing on a client that is still sending resets the connection, and it would never read why it was refused. */
+static void linger(int socket)
+{
+    char ignored[65536];
+    double deadline = clock_steady_s() + LINGER_S;
+    shutdown(socket, SHUT_WR);
+    while (clock_steady_s() < deadline && poll(&(struct pollfd){socket, POLLIN}, 1, LINGER_IDLE_MS) > 0 &&
+           recv(socket, ignored, sizeof ignored, MSG_DONTWAIT) > 0)
+        continue;
+}
+
+static void on_completed(void *unused, struct MHD_Connection *connection, void **context,
+                         enum MHD_RequestTerminationCode how)
+{
+    (void)unused, (void)connection;
+    struct request *request = *context;
+    if (!request)
+        return;
+    if (request->body_unread && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
+        linger(request_socket(request));
+    reply_discard(request);
+    body_free(&request->body);
+    task_free(&request->task);
+    json_decref(request->parameters);
+    json_decref(request->query);
+    json_decref(request->json);
+    free(request);
+    *context = NULL;
+}
+
+/* libmicrohttpd would decode a path before it is split, so that %2F became a separator and %00 its end. */
+static size_t keep_encoded(void *unused, struct MHD_Connection *connection, char *text)
+{
+    (void)unused, (void)connection;
+    return strlen(text);
+}
+
+dirk_status http_start(const struct http_options *options, struct MHD_Daemon **out, dirk_error *error)
+{
+    body_install_json_budget();
+    *out = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+                            on_request, (void *)options,                                       //
+                            MHD_OPTION_LISTEN_SOCKET, options->listener,                       //
+                            MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,                   //
+                            MHD_OPTION_UNESCAPE_CALLBACK, keep_encoded, NULL,                  //
+                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,            //
+                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,           //
+                            MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_POOL_BYTES, //
+                            MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES, MHD_OPTION_END);
+    return *out ? DIRK_OK : FAIL(error, DIRK_INTERNAL, "cannot start the HTTP server: %m");
+}
+
+void http_stop(struct MHD_Daemon *daemon)
+{
+    if (daemon)
+        MHD_stop_daemon(daemon);
+}

@@ -1,0 +1,26 @@
+/* A job's life: leased to one worker at a time, retried with back-off, and failed for good after a few attempts, which
+ * blocks its task. Everything here runs inside the caller's write transaction, and saves the job's task. */
+#pragma once
+
+#include "server/store/jobs.h"
+#include "server/store/tokens.h"
+
+enum { JOB_MAX_FAILURES = 3 };
+
+/* Sets `*assignment` to a new object, or to NULL and `*ready_at` to when a job will be ready, which may be INFINITY. */
+dirk_status job_lease(struct txn *txn, const struct token *worker, double lease_s, json_t **assignment,
+                      double *ready_at, dirk_error *error);
+
+/* Loads a job and its task for the worker who holds its lease, and otherwise gives DIRK_CONFLICT. The attempt that
+ * completed a job still passes, with JOB_DONE, so that a result can be sent twice. */
+dirk_status job_load_held(struct txn *txn, int64_t id, int64_t attempt, const struct token *worker, struct job *job,
+                          struct task *task, dirk_error *error);
+
+dirk_status job_check_kind(const struct job *job, enum job_kind kind, dirk_error *error);
+
+void job_extend(struct txn *txn, struct job *job, double lease_s);
+/* The caller goes on to end the phase. */
+void job_complete(struct txn *txn, struct job *job);
+
+/* Ends an attempt. One that was `interrupted` is no fault of the job's, and is retried at once. */
+dirk_status job_fail(struct txn *txn, struct job *job, const char *cause, bool interrupted, dirk_error *error);

@@ -1,0 +1,141 @@
+#include "server/loop/round.h"
+
+#include "schema/clock.h"
+#include "server/loop/promotion.h"
+#include "server/loop/selection.h"
+#include "server/store/effort.h"
+#include "server/store/jobs.h"
+#include "server/store/queue.h"
+#include "server/store/watch.h"
+
+static void open_collecting(struct txn *txn, struct task *task)
+{
+    queue_drop_round(txn, task);
+    task->phase = PHASE_COLLECTING;
+    task->job = 0;
+    task->collected = 0;
+    task->collecting_after = task->dataset;
+}
+
+static void open_training(struct txn *txn, struct task *task)
+{
+    if (task->labels == 0) {
+        open_collecting(txn, task);
+        return;
+    }
+    queue_drop_round(txn, task);
+    json_auto_t *tally = effort_tally(txn, task);
+    task->phase = PHASE_TRAINING;
+    task->job = jobs_insert(txn, task, JOB_TRAIN, tally);
+}
+
+static bool waits_for_labels(struct txn *txn, const struct task *task)
+{
+    return queue_count_round(txn, task, false, 1) > 0;
+}
+
+static void open_labeling(struct txn *txn, struct task *task, int64_t selected_through)
+{
+    task->selected_through = selected_through;
+    task->job = 0;
+    task->phase = PHASE_LABELING;
+    task->labeling_since = clock_unix_s();
+    txn_announce(txn, task->name, CHANGE_SCHEDULE);
+    if (!waits_for_labels(txn, task))
+        open_training(txn, task);
+}
+
+static void end_collecting(struct txn *txn, struct task *task)
+{
+    if (!selection_possible(txn, task)) {
+        open_training(txn, task);
+    } else if (task->spec.loop.select == SELECT_ALL) {
+        selection_queue_all(txn, task);
+        open_labeling(txn, task, task->dataset);
+    } else {
+        task->job = jobs_insert(txn, task, JOB_SELECT, NULL);
+    }
+}
+
+static void end_phase(struct txn *txn, struct task *task)
+{
+    task->job = 0;
+    if (task->phase == PHASE_COLLECTING)
+        end_collecting(txn, task);
+    else
+        open_training(txn, task);
+}
+
+static bool phase_is_over(struct txn *txn, const struct task *task)
+{
+    if (task->phase == PHASE_COLLECTING)
+        return task->collected >= task->spec.loop.rollouts_per_round && !promotion_on_trial(task);
+    return !waits_for_labels(txn, task) || clock_unix_s() >= task_deadline(task);
+}
+
+void round_continue(struct txn *txn, struct task *task)
+{
+    promotion_judge_trial(txn, task);
+    if (!task->paused && !task->job && phase_is_over(txn, task))
+        end_phase(txn, task);
+    selection_top_up_backlog(txn, task);
+    tasks_save(txn, task);
+}
+
+bool round_counts(struct txn *txn, const struct task *task, const struct rollout *rollout, bool foreign)
+{
+    bool demonstration = rollout->source == SOURCE_DEMONSTRATION && rollout->expert_steps == rollout->steps;
+    bool stale = rollout->policy >= 0 && (foreign || rollout->policy < task->policy - task->spec.loop.max_policy_lag);
+    return !demonstration && !stale && !(rollout->episode && rollouts_episode_counted(txn, task, rollout->episode));
+}
+
+dirk_status round_advance(struct txn *txn, struct task *task, dirk_error *error)
+{
+    struct job job;
+    if (jobs_get(txn, task->job, &job) && job.state != JOB_FAILED)
+        return FAIL(error, DIRK_CONFLICT, "the %s job %ld is under way", job_kind_names[job.kind], (long)job.id);
+    if (!task->job && task->phase == PHASE_COLLECTING && task->labels == 0 && !selection_possible(txn, task))
+        return FAIL(error, DIRK_CONFLICT, "there is nothing to label or train on: upload a demonstration or a rollout");
+    end_phase(txn, task);
+    round_continue(txn, task);
+    return DIRK_OK;
+}
+
+dirk_status round_change_spec(struct txn *txn, struct task *task, struct spec *spec, dirk_error *error)
+{
+    if (task->rollouts > 0)
+        TRY(spec_check_change(&task->spec, spec, error));
+    tasks_replace_spec(txn, task, spec);
+    txn_announce(txn, task->name, CHANGE_SCHEDULE | CHANGE_POLICY);
+    struct job job;
+    if (jobs_get(txn, task->job, &job) && job.state == JOB_FAILED)
+        end_phase(txn, task);
+    round_continue(txn, task);
+    return DIRK_OK;
+}
+
+dirk_status round_end_selection(struct txn *txn, struct task *task, int64_t through, json_t *states, dirk_error *error)
+{
+    TRY(selection_queue_chosen(txn, task, through, states, error));
+    open_labeling(txn, task, through);
+    round_continue(txn, task);
+    return DIRK_OK;
+}
+
+void round_end_training(struct txn *txn, struct task *task)
+{
+    task->round++;
+    open_collecting(txn, task);
+    round_continue(txn, task);
+}
+
+void round_restart(struct txn *txn, struct task *task)
+{
+    struct job job;
+    if (jobs_get(txn, task->job, &job) && job.state != JOB_FAILED) {
+        job.state = JOB_CANCELLED;
+        jobs_save(txn, &job);
+    }
+    open_collecting(txn, task);
+    round_continue(txn, task);
+}

@@ -1,0 +1,190 @@
+#include "server/loop/selection.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "server/dataset/label.h"
+#include "server/store/queue.h"
+
+enum { RESERVE_PER_BACKLOG = 10, MAX_RESERVE = 2000, BACKLOG_ROLLOUTS = 8, DRAWS_A_STATE = 4 };
+
+/* The rollouts that states are being drawn from, each with a byte a step that says whether it is taken. */
+struct pool {
+    struct txn *txn;
+    const struct task *task;
+    struct buffer members; /* struct member */
+    struct buffer taken;
+};
+
+struct member {
+    int64_t id, steps;
+    size_t offset; /* into `taken` */
+};
+
+static size_t pool_size(const struct pool *pool)
+{
+    return pool->members.size / sizeof(struct member);
+}
+
+static void pool_free(struct pool *pool)
+{
+    buffer_free(&pool->members);
+    buffer_free(&pool->taken);
+}
+
+/* NULL without memory, which leaves the rollout's states out. */
+static const struct member *pool_add(struct pool *pool, const struct rollout_row *row)
+{
+    const struct member *members = (struct member *)pool->members.data;
+    for (size_t i = 0; i < pool_size(pool); i++)
+        if (members[i].id == row->id)
+            return &members[i];
+    size_t offset = pool->taken.size;
+    uint8_t *taken = buffer_extend(&pool->taken, (size_t)row->steps);
+    struct member *member = taken ? buffer_extend(&pool->members, sizeof *member) : NULL;
+    if (!member)
+        return NULL;
+    *member = (struct member){row->id, row->steps, offset};
+    memset(taken, 0, (size_t)row->steps);
+    label_mark_settled(pool->txn, pool->task, row, 0, row->steps, taken);
+    queue_mark(pool->txn, row->id, row->steps, taken);
+    return member;
+}
+
+/* Queues the stretch that starts at a step, cut short where it meets a taken one. False if the step is taken. */
+static bool pool_take(struct pool *pool, const struct member *member, int64_t step, enum queue_reason reason)
+{
+    uint8_t *taken = pool->taken.data + member->offset;
+    int64_t end = step;
+    while (end < member->steps && end - step < pool->task->spec.loop.stretch_steps && !taken[end])
+        taken[end++] = 1;
+    if (end > step)
+        queue_add(pool->txn, pool->task, member->id, step, end - step, reason);
+    return end > step;
+}
+
+/* Takes free states in order from the rollouts that arrived in (after, through]. With `reason` below 0, only counts. */
+static int64_t sweep(struct txn *txn, const struct task *task, int64_t after, int64_t through, int64_t count,
+                     int reason)
+{
+    int64_t found = 0;
+    for (struct rollout_row row = {.version = after};
+         found < count && rollouts_next_unsettled(txn, task, row.version, through, &row);) {
+        struct pool pool = {txn, task};
+        const struct member *member = pool_add(&pool, &row);
+        for (int64_t step = 0; member && step < row.steps && found < count; step++)
+            found += reason < 0 ? !pool.taken.data[step] : pool_take(&pool, member, step, reason);
+        pool_free(&pool);
+    }
+    return found;
+}
+
+bool selection_possible(struct txn *txn, const struct task *task)
+{
+    const struct spec_loop *loop = &task->spec.loop;
+    return (loop->select == SELECT_ALL || loop->labels_per_round > 0) &&
+           sweep(txn, task, task->selected_through, task->dataset, 1, -1) > 0;
+}
+
+static int64_t reserve_size(const struct task *task)
+{
+    int64_t size = RESERVE_PER_BACKLOG * task->spec.loop.backlog;
+    return size < MAX_RESERVE ? size : MAX_RESERVE;
+}
+
+int64_t selection_size(const struct task *task)
+{
+    const struct spec_loop *loop = &task->spec.loop;
+    int64_t spare = loop->stretch_steps > 1 ? loop->labels_per_round : 0; /* for those that fall in another's stretch */
+    return loop->labels_per_round + spare + reserve_size(task);
+}
+
+dirk_status selection_find_state(struct txn *txn, const struct task *task, const char *path, const char *rollout,
+                                 int64_t step, struct rollout_row *row, dirk_error *error)
+{
+    if ((!row->id || strcmp(row->name, rollout) != 0) && !rollouts_find(txn, task, rollout, row))
+        return FAIL(error, DIRK_INVALID, "%s.rollout: the task has none named \"%s\"", path, rollout);
+    if (step < 0 || step >= row->steps)
+        return FAIL(error, DIRK_INVALID, "%s.step: the rollout \"%s\" has the steps 0 to %ld, not %ld", path, rollout,
+                    (long)row->steps - 1, (long)step);
+    return DIRK_OK;
+}
+
+static dirk_status read_state(struct txn *txn, const struct task *task, json_t *states, size_t index,
+                              struct rollout_row *row, int64_t *step, dirk_error *error)
+{
+    char path[32];
+    snprintf(path, sizeof path, "states[%zu]", index);
+    const char *rollout = "";
+    const struct field fields[] = {
+        {"rollout", .text = &rollout, .required = true},
+        {"step", .integer = step, .required = true},
+        {0},
+    };
+    TRY(fields_parse(json_array_get(states, index), path, fields, error));
+    return selection_find_state(txn, task, path, rollout, *step, row, error);
+}
+
+dirk_status selection_queue_chosen(struct txn *txn, const struct task *task, int64_t through, json_t *states,
+                                   dirk_error *error)
+{
+    queue_drop_backlog(txn, task); /* these states are of a newer policy */
+    int64_t wanted = task->spec.loop.labels_per_round, reserve = reserve_size(task), step = 0;
+    struct pool pool = {txn, task};
+    struct rollout_row row = {0};
+    dirk_status status = DIRK_OK;
+    for (size_t i = 0; status == DIRK_OK && i < json_array_size(states) && wanted + reserve > 0; i++) {
+        status = read_state(txn, task, states, i, &row, &step, error);
+        const struct member *member = status == DIRK_OK && !row.excluded ? pool_add(&pool, &row) : NULL;
+        if (member && wanted > 0)
+            wanted -= pool_take(&pool, member, step, QUEUE_ROUND);
+        else if (member)
+            reserve -= pool_take(&pool, member, step, QUEUE_RESERVE);
+    }
+    pool_free(&pool);
+    if (status == DIRK_OK)
+        sweep(txn, task, task->selected_through, through, wanted, QUEUE_ROUND);
+    return status;
+}
+
+void selection_queue_all(struct txn *txn, const struct task *task)
+{
+    queue_drop_backlog(txn, task);
+    sweep(txn, task, task->selected_through, task->dataset, INT64_MAX, QUEUE_ROUND);
+}
+
+dirk_status selection_queue_requested(struct txn *txn, const struct task *task, json_t *states, dirk_error *error)
+{
+    struct rollout_row row = {0};
+    for (size_t i = 0; i < json_array_size(states); i++) {
+        int64_t step = 0, stretch = task->spec.loop.stretch_steps;
+        TRY(read_state(txn, task, states, i, &row, &step, error));
+        if (row.excluded)
+            return FAIL(error, DIRK_CONFLICT, "states[%zu].rollout: \"%s\" is excluded from the dataset", i, row.name);
+        queue_add(txn, task, row.id, step, stretch < row.steps - step ? stretch : row.steps - step, QUEUE_REQUESTED);
+    }
+    return DIRK_OK;
+}
+
+void selection_top_up_backlog(struct txn *txn, const struct task *task)
+{
+    int64_t backlog = task->spec.loop.backlog;
+    int64_t missing = backlog ? backlog - queue_count_open(txn, task, backlog) : 0;
+    if (missing > 0)
+        missing -= queue_draw_reserve(txn, task, missing);
+    if (missing <= 0)
+        return;
+    int64_t after = rollouts_before_newest_unsettled(txn, task, BACKLOG_ROLLOUTS);
+    struct pool pool = {txn, task};
+    for (struct rollout_row row = {.version = after};
+         rollouts_next_unsettled(txn, task, row.version, task->dataset, &row);)
+        if (row.rows < row.steps)
+            pool_add(&pool, &row);
+    for (int64_t draws = DRAWS_A_STATE * missing; draws > 0 && missing > 0 && pool_size(&pool) > 0; draws--) {
+        const struct member *member = (struct member *)pool.members.data + randombytes_uniform(pool_size(&pool));
+        missing -= pool_take(&pool, member, randombytes_uniform((uint32_t)member->steps), QUEUE_BACKLOG);
+    }
+    pool_free(&pool);
+    sweep(txn, task, after, task->dataset, missing, QUEUE_BACKLOG);
+}

@@ -1,0 +1,121 @@
+#include "server/loop/status.h"
+
+#include <string.h>
+
+#include "server/loop/promotion.h"
+#include "server/store/effort.h"
+#include "server/store/jobs.h"
+#include "server/store/queue.h"
+
+static const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static const char *text_of(json_t *job, const char *key)
+{
+    const char *text = json_string_value(json_object_get(job, key));
+    return text ? text : "";
+}
+
+static json_t *describe_block(json_t *job)
+{
+    if (strcmp(text_of(job, "state"), job_state_names[JOB_FAILED]) != 0)
+        return NULL;
+    return json_sprintf("the %s job %lld failed %lld times: %s", text_of(job, "kind"),
+                        json_integer_value(json_object_get(job, "id")),
+                        json_integer_value(json_object_get(job, "failures")), text_of(job, "error"));
+}
+
+static json_t *describe_job_wait(const struct task *task, json_t *job)
+{
+    const char *work = task->phase == PHASE_TRAINING ? "training" : "selection";
+    switch (fields_find_choice(job_state_names, text_of(job, "state"))) {
+    case JOB_FAILED:
+        return json_sprintf("an operator to retry %s", work);
+    case JOB_RUNNING:
+        return json_sprintf("%s to finish", work);
+    default:
+        return json_sprintf("a worker to start %s", work);
+    }
+}
+
+static json_t *describe_collecting_wait(struct txn *txn, const struct task *task)
+{
+    if (promotion_on_trial(task)) {
+        int64_t missing = promotion_trial_episodes_missing(txn, task);
+        return json_sprintf("%ld more trial episode%s of policy %ld, with a success or a reward", (long)missing,
+                            plural(missing), (long)task->candidate);
+    }
+    if (task->candidate && !task->policy)
+        return json_sprintf("an operator to promote policy %ld", (long)task->candidate);
+    if (!task->policy && !task->collected)
+        return json_string(task->labels ? "an operator to advance, which trains the first policy"
+                                        : "a demonstration or a rollout");
+    int64_t missing = task->spec.loop.rollouts_per_round - task->collected;
+    if (!task->policy)
+        return json_sprintf("%ld more rollout%s", (long)missing, plural(missing));
+    return json_sprintf("%ld more rollout%s from policy %ld", (long)missing, plural(missing), (long)task->policy);
+}
+
+static json_t *describe_wait(struct txn *txn, const struct task *task, json_t *job, int64_t unsettled)
+{
+    if (job)
+        return describe_job_wait(task, job);
+    if (task->paused)
+        return json_string("an operator to resume");
+    if (task->phase == PHASE_LABELING)
+        return json_sprintf("%ld more label%s", (long)unsettled, plural(unsettled));
+    return describe_collecting_wait(txn, task);
+}
+
+static json_t *version_or_null(int64_t version)
+{
+    return version ? json_integer(version) : json_null();
+}
+
+json_t *status_describe(struct txn *txn, const struct task *task)
+{
+    json_auto_t *job = task->job ? jobs_describe(txn, task->job) : NULL;
+    bool labeling = task->phase == PHASE_LABELING;
+    json_int_t settled = labeling ? queue_count_round(txn, task, true, INT64_MAX) : 0;
+    json_int_t unsettled = labeling ? queue_count_round(txn, task, false, INT64_MAX) : 0;
+    json_t *counts =
+        json_pack("{sIsIsIsI}", "rollouts", (json_int_t)task->rollouts, "steps", (json_int_t)task->steps, "labels",
+                  (json_int_t)task->labels, "queued", (json_int_t)queue_count_open(txn, task, INT64_MAX));
+    json_t *progress =
+        json_pack("{sIsIsIso?sf}", "collected", (json_int_t)task->collected, "selected", settled + unsettled, "settled",
+                  settled, "deadline", json_real(task_deadline(task)), "expert_seconds", effort_seconds(txn, task));
+    return json_pack("{ss sI sI ss so so sI so? sb ss so so so sO? sO sO}",   //
+                     "name", task->name,                                      //
+                     "revision", (json_int_t)task->revision,                  //
+                     "round", (json_int_t)task->round,                        //
+                     "phase", phase_names[task->phase],                       //
+                     "policy", version_or_null(task->policy),                 //
+                     "candidate", version_or_null(task->candidate),           //
+                     "dataset", (json_int_t)task->dataset,                    //
+                     "blocked", describe_block(job),                          //
+                     "paused", task->paused,                                  //
+                     "epoch", task->epoch,                                    //
+                     "counts", counts,                                        //
+                     "progress", progress,                                    //
+                     "waiting_for", describe_wait(txn, task, job, unsettled), //
+                     "job", job,                                              //
+                     "spec", task->spec.json,                                 //
+                     "settings", task->spec.settings);
+}
+
+dirk_status status_describe_all(struct txn *txn, json_t **statuses, dirk_error *error)
+{
+    json_auto_t *names = tasks_list(txn);
+    *statuses = json_array();
+    struct task task = {0};
+    dirk_status status = DIRK_OK;
+    for (size_t i = 0; status == DIRK_OK && i < json_array_size(names); i++) {
+        status = tasks_load(txn, text_of(json_array_get(names, i), "name"), &task, error);
+        if (status == DIRK_OK && json_array_append_new(*statuses, status_describe(txn, &task)) != 0)
+            status = FAIL_NO_MEMORY(error);
+    }
+    task_free(&task);
+    return status;
+}

@@ -1,0 +1,133 @@
+/* dirkd: starts each part in order, supervises until it is told to stop, and stops them in reverse. */
+#include <signal.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "schema/discovery.h"
+#include "schema/version.h"
+#include "server/first_access.h"
+#include "server/http/http.h"
+#include "server/listener.h"
+#include "server/loop/supervisor.h"
+#include "server/options.h"
+#include "server/store/upload.h"
+
+struct server {
+    int signals, lock;
+    struct store *store;
+    struct listener listener;
+    struct launcher launcher;
+    struct http_options http;
+    struct MHD_Daemon *daemon;
+};
+
+static void report(const dirk_error *error)
+{
+    if (error->status != DIRK_CANCELLED)
+        fprintf(stderr, "dirkd: %s\n", error->message);
+}
+
+/* Before any thread starts, so that all of them inherit the blocked signals. */
+static dirk_status prepare_process(struct server *server, dirk_error *error)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    sigset_t handled;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &handled, NULL);
+    server->signals = signalfd(-1, &handled, SFD_CLOEXEC);
+    return server->signals >= 0 && sodium_init() >= 0 ? DIRK_OK : FAIL(error, DIRK_INTERNAL, "cannot start: %m");
+}
+
+static dirk_status open_data(const struct options *options, struct server *server, dirk_error *error)
+{
+    TRY(discovery_lock(options->data_dir, &server->lock, error));
+    TRY(listener_open(options->listen, options->behind_proxy, &server->listener, error));
+    TRY(store_open(options->data_dir, &server->store, error));
+    TRY(first_access_keep_token_file(server->store, options->data_dir, error));
+    TRY(uploads_remove_incomplete(server->store, error));
+    return supervisor_recover(server->store, options->job_lease_s, error);
+}
+
+/* The link is a secret, so it goes to a terminal and never to a log. */
+static dirk_status greet(const struct options *options, struct server *server, dirk_error *error)
+{
+    if (discovery_announce(server->lock, options->data_dir, server->listener.local_url, error) != DIRK_OK) {
+        error_prefix(error, "dirk will need --data to find this server");
+        report(error);
+    }
+    printf("listening on %s\n", server->listener.url);
+    if (isatty(STDOUT_FILENO)) {
+        char code[TOKEN_SECRET_BYTES];
+        TRY(first_access_invite(server->store, code, error));
+        printf("data in %s\nsign in: %s" INVITATION_PATH "%s\n", options->data_dir, server->listener.local_url, code);
+    }
+    fflush(stdout);
+    return DIRK_OK;
+}
+
+static dirk_status run(const struct options *options, struct server *server, dirk_error *error)
+{
+    TRY(prepare_process(server, error));
+    server->launcher.max_workers = options->local_workers;
+    if (options->local_workers)
+        TRY(launcher_find_program(&server->launcher, error));
+    TRY(open_data(options, server, error));
+    server->launcher.store = server->store;
+    server->launcher.url = server->listener.local_url;
+    server->http = (struct http_options){
+        .store = server->store,
+        .data_dir = options->data_dir,
+        .listener = server->listener.socket,
+        .port = server->listener.port,
+        .behind_proxy = options->behind_proxy,
+        .job_lease_s = options->job_lease_s,
+        .report = report,
+    };
+    TRY(http_start(&server->http, &server->daemon, error));
+    TRY(greet(options, server, error));
+    return supervisor_run(&server->launcher, server->signals, report, error);
+}
+
+static dirk_status serve(const struct options *options, dirk_error *error)
+{
+    struct server server = {.lock = -1};
+    dirk_status status = run(options, &server, error);
+    launcher_stop(&server.launcher); /* first, so that workers can still hand their jobs back */
+    http_stop(server.daemon);
+    store_close(server.store);
+    if (server.lock >= 0)
+        discovery_withdraw(server.lock);
+    return status;
+}
+
+int main(int count, char **words)
+{
+    struct options options;
+    dirk_error error;
+    if (options_parse(count, words, &options, &error) != DIRK_OK) {
+        report(&error);
+        return 2;
+    }
+    if (options.action == ACTION_HELP) {
+        fputs(options_help, stdout);
+    } else if (options.action == ACTION_VERSION) {
+        puts("dirkd " DIRK_VERSION);
+    } else if (options.action == ACTION_ROUTES) {
+        http_print_routes(stdout);
+    } else if (serve(&options, &error) != DIRK_OK) {
+        report(&error);
+        return 1;
+    }
+    return 0;
+}

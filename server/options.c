@@ -1,0 +1,84 @@
+#include "server/options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "schema/discovery.h"
+#include "schema/fields.h"
+#include "server/loop/launcher.h"
+
+const char options_help[] =
+    "Usage: dirkd [OPTION]...\n"
+    "Keeps robots' rollouts, serves them to experts for labels, and has workers retrain on those.\n"
+    "\n"
+    "  --data DIR           where everything is stored (default ~/.local/share/dirk)\n"
+    "  --listen HOST:PORT   default 127.0.0.1:8470; port 0 picks a free one\n"
+    "  --behind-proxy       a proxy in front provides TLS; needed to listen beyond loopback\n"
+    "  --launcher KIND      local (the default) starts workers here; none waits for `dirk worker`\n"
+    "  --workers N          the most that the local launcher runs at once (default 4)\n"
+    "  --job-lease SECONDS  how long a job stays with a worker that has gone silent (default 30)\n"
+    "  --routes             list the API's routes with their roles, and exit\n"
+    "  --version, --help\n";
+
+/* Gathers the flags as an object of strings, for the parser that checks all other settings. */
+static dirk_status gather(int count, char **words, json_t *given, struct options *options, dirk_error *error)
+{
+    enum { VALUE = 256, PROXY, DATA };
+    static const struct option flags[] = {
+        {"data", required_argument, NULL, DATA},
+        {"listen", required_argument, NULL, VALUE},
+        {"launcher", required_argument, NULL, VALUE},
+        {"workers", required_argument, NULL, VALUE},
+        {"job-lease", required_argument, NULL, VALUE},
+        {"behind-proxy", no_argument, NULL, PROXY},
+        {"routes", no_argument, NULL, ACTION_ROUTES},
+        {"version", no_argument, NULL, ACTION_VERSION},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    int flag, index = 0;
+    while ((flag = getopt_long(count, words, "+:h", flags, &index)) != -1) {
+        char name[32];
+        snprintf(name, sizeof name, "--%s", flags[index].name);
+        if (flag == '?' || flag == ':')
+            return FAIL(error, DIRK_INVALID, "%s: %s; see dirkd --help", words[optind - 1],
+                        flag == '?' ? "unknown option" : "needs a value");
+        if (flag == DATA && (!*optarg || snprintf(options->data_dir, PATH_MAX, "%s", optarg) >= PATH_MAX))
+            return FAIL(error, DIRK_INVALID, "--data: is empty or too long");
+        if (flag == VALUE && json_object_set_new(given, name, json_string(optarg)) != 0)
+            return FAIL(error, DIRK_INVALID, "%s: must be UTF-8 text", name);
+        if (flag < VALUE)
+            options->action = flag == 'h' ? ACTION_HELP : flag;
+        options->behind_proxy |= flag == PROXY;
+    }
+    return optind < count ? FAIL(error, DIRK_INVALID, "%s: dirkd takes only options; see dirkd --help", words[optind])
+                          : DIRK_OK;
+}
+
+dirk_status options_parse(int count, char **words, struct options *options, dirk_error *error)
+{
+    static const char *const launchers[] = {"local", "none", "slurm", NULL};
+    enum { LOCAL, NONE, SLURM };
+    *options = (struct options){.job_lease_s = 30};
+    json_auto_t *given = json_object();
+    TRY(gather(count, words, given, options, error));
+
+    const char *listen = "127.0.0.1:8470";
+    int launcher = LOCAL;
+    int64_t workers = 4;
+    const struct field fields[] = {
+        {"--listen", .text = &listen, .min = 1, .max = sizeof options->listen - 1},
+        {"--launcher", .choice = &launcher, .choices = launchers},
+        {"--workers", .integer = &workers, .min = 1, .max = LAUNCHER_MAX_WORKERS},
+        {"--job-lease", .number = &options->job_lease_s, .min = 0.1, .max = 86400},
+        {0},
+    };
+    TRY(fields_parse_spelled(given, "", fields, error));
+    if (launcher == SLURM)
+        return FAIL(error, DIRK_INVALID,
+                    "--launcher: this version has no slurm launcher; use none, and run `dirk worker`");
+    snprintf(options->listen, sizeof options->listen, "%s", listen);
+    options->local_workers = launcher == LOCAL ? (size_t)workers : 0;
+    return *options->data_dir || options->action != ACTION_SERVE ? DIRK_OK
+                                                                 : discovery_default_data_dir(options->data_dir, error);
+}

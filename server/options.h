@@ -1,0 +1,21 @@
+/* dirkd's command line, checked before anything starts. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "schema/error.h"
+
+struct options {
+    enum { ACTION_SERVE, ACTION_HELP, ACTION_VERSION, ACTION_ROUTES } action;
+    char data_dir[PATH_MAX];
+    char listen[256];
+    bool behind_proxy;
+    size_t local_workers; /* 0 with --launcher none */
+    double job_lease_s;
+};
+
+extern const char options_help[];
+
+dirk_status options_parse(int count, char **words, struct options *options, dirk_error *error);
