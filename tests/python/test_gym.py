@@ -88,7 +88,7 @@ def test_the_spec_follows_the_spaces():
     }
     nested = dirk.gym.spec(Toy(*SPACES["nested"]))
     assert {name: f["size"] for name, f in nested["observation"].items()} == {"arm_joints": 2, "mode": 3, "more": 6}
-    assert nested["action"] == {"type": "continuous", "size": 3, "low": [1, 0, None], "high": [5, None, 1]}
+    assert nested["action"] == {"type": "continuous", "size": 3, "low": [0, None, 1], "high": [None, 1, 5]}
     assert dirk.gym.spec(Toy(*SPACES["scalar"]))["action"] == {"type": "continuous", "size": 1}
 
 

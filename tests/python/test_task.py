@@ -19,6 +19,18 @@ def stored(server, task, rollout):
     return server.operator.get(f"/tasks/{task.name}/rollouts/{rollout}")
 
 
+def test_a_client_stays_with_the_server_that_it_found(server, start_server, monkeypatch):
+    for name in ("DIRK_URL", "DIRK_TOKEN", "DIRK_DATA", "XDG_STATE_HOME", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(server.folder))
+    task = dirk.connect().create_task("t", vector_spec())
+    other = start_server()
+    monkeypatch.setenv("DIRK_URL", other.url)
+    assert dirk.connect(token=other.token).tasks() == []
+    assert task.robot().spec == vector_spec()
+    assert [status.name for status in dirk.connect(data_dir=server.data).tasks()] == ["t"]
+
+
 def test_a_taken_name_fails_updates_or_is_numbered(client):
     client.create_task("t", vector_spec())
     with pytest.raises(dirk.ConflictError):

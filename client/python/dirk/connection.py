@@ -4,7 +4,7 @@ import ctypes
 import json
 import os
 import weakref
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -59,6 +59,8 @@ class Connection:
         first = self._open()
         self.url: str = first.call(native.client_url).decode()
         self._idle[os.getpid()] = [first]
+        if options.data_dir is None:  # later connections must find the same server, whatever has started since
+            self.options = replace(options, url=self.url)
 
     def _open(self) -> Handle:
         handle = Handle("client", native.client_free)
