@@ -177,7 +177,7 @@ def test_a_dataset_version_is_read_as_arrays(server, task):
 
 
 def test_waiting_ends_with_the_change_or_the_time(task):
-    with pytest.raises(dirk.WaitTimeoutError, match="rollouts"):
+    with pytest.raises(dirk.WaitTimeoutError, match=task.status().waiting_for):
         task.wait(policy=1, timeout=0.05)
     task.upload(STATES, ACTIONS, expert=True)
     with pytest.raises(dirk.ConflictError):

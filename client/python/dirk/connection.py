@@ -5,7 +5,7 @@ import json
 import os
 import weakref
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -26,11 +26,6 @@ class Options:
     def for_handle(self, handle: Handle) -> native.ClientOptions:
         texts = (native.text(getattr(self, name), name) for name in ("url", "token", "data_dir"))
         return native.ClientOptions(*texts, self.retry_s, IS_RAISED, ctypes.addressof(handle.flag))
-
-
-class Reply(NamedTuple):
-    body: bytes
-    header: str | None  # the one that was asked for
 
 
 def escape(segment: str) -> str:
@@ -78,8 +73,7 @@ class Connection:
         if_none_match: str | None = None,
         wait_s: float = 0,
         repeatable: bool = False,
-        header: str = "",
-    ) -> Reply:
+    ) -> bytes:
         request = native.Request(
             native.text(method, "method"),
             native.text(path, "path"),
@@ -91,13 +85,12 @@ class Connection:
             repeatable,
         )
 
-        def exchange(client: ctypes.c_void_p) -> Reply:
+        def exchange(client: ctypes.c_void_p) -> bytes:
             if self._closed:
                 raise errors.ConflictError("the client is closed")
             reply = native.Reply()
             native.client_request(client, request, reply)
-            value = native.client_header(client, header.encode()) if header else None
-            return Reply(native.copy(reply.body, reply.size), value and value.decode())
+            return native.copy(reply.body, reply.size)
 
         idle = self._idle.setdefault(os.getpid(), [])
         try:
@@ -111,7 +104,7 @@ class Connection:
 
     def json(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
         encoded = b"" if body is None else to_json(body, "the request").encode()
-        return json.loads(self.send(method, path, encoded, **options).body)
+        return json.loads(self.send(method, path, encoded, **options))
 
     def close(self) -> None:
         self._closed = True

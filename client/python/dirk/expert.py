@@ -46,7 +46,7 @@ class Observation(Mapping[str, Any]):
 
     def __getitem__(self, field: str) -> Any:
         if isinstance(url := self._fields[field], str):
-            self._fields[field] = self._connection.send("GET", url.removeprefix("/api/v1")).body
+            self._fields[field] = self._connection.send("GET", url.removeprefix("/api/v1"))
         return self._fields[field]
 
     def __contains__(self, field: object) -> bool:

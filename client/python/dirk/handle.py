@@ -9,7 +9,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from . import errors
 
@@ -87,6 +87,9 @@ class Handle:
             if not self._user:  # otherwise __del__ frees it
                 pointer, self._pointer = self._pointer, ctypes.c_void_p()
                 self._free(pointer)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {self.name} cannot be pickled or deeply copied: make another")
 
     def __del__(self) -> None:
         try:

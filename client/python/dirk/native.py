@@ -145,7 +145,6 @@ client_open = _checked("client_open", POINTER(ClientOptions), _OUT)
 client_free = _plain("client_free", None, c_void_p)
 client_url = _plain("client_url", c_char_p, c_void_p)
 client_request = _checked("client_request", c_void_p, POINTER(Request), POINTER(Reply))
-client_header = _plain("client_header", c_char_p, c_void_p, c_char_p)
 
 policy_load = _checked("policy_load", c_char_p, c_size_t, _OUT)
 policy_load_file = _checked("policy_load_file", c_char_p, _OUT)

@@ -123,7 +123,7 @@ class Task:
 
     def policy_file(self, version: int | None = None) -> bytes:
         """The file of a policy in any format, by default the current one."""
-        return self._connection.send("GET", f"{self.path}/policies/{'current' if version is None else version}").body
+        return self._connection.send("GET", f"{self.path}/policies/{'current' if version is None else version}")
 
     def policy(self, version: int | None = None) -> Policy:
         """Downloads a policy, by default the current one. It stays that version."""
@@ -133,13 +133,12 @@ class Task:
         """Registers a policy that was trained elsewhere, and returns its version."""
         path = f"{self.path}/policies?format={escape(format)}"
         reply = self._connection.send("POST", path, bytes(file), content_type="application/octet-stream")
-        return int(json.loads(reply.body)["version"])
+        return int(json.loads(reply)["version"])
 
     def dataset(self, version: int | None = None) -> dataset.Dataset:
         """Downloads a version of the dataset, by default the newest."""
         query = "" if version is None else f"&version={version}"
-        reply = self._connection.send("GET", f"{self.path}/dataset?format=safetensors{query}", header="Dirk-Dataset")
-        return dataset.decode(reply.body, int(reply.header or 0))
+        return dataset.decode(self._connection.send("GET", f"{self.path}/dataset?format=safetensors{query}"))
 
     def __repr__(self) -> str:
         return f"<dirk.Task {self.name} at {self._connection.url}>"
