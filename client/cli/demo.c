@@ -58,18 +58,18 @@ static dirk_client_options connection_to(const struct demo_server *server)
 
 static dirk_status find_own_work(dirk_client *client, bool *found, dirk_error *error)
 {
-    static const char *const demo_tasks[] = {DEMO_SCRIPTED_TASK, DEMO_OWN_TASK, NULL};
+    static const char *const demo_tasks[] = {DEMO_SCRIPTED_TASK, DEMO_CLONED_TASK, DEMO_OWN_TASK, NULL};
     json_auto_t *tasks = NULL;
     TRY(api_get(client, &tasks, error, "/tasks"));
     size_t i, j;
     json_t *task, *expert;
     json_array_foreach (json_object_get(tasks, "tasks"), i, task) {
-        const char *name = json_string_value(json_object_get(task, "name"));
+        const char *name = api_text(task, "name");
         json_auto_t *experts = NULL;
         TRY(api_get(client, &experts, error, "/tasks/%s/experts", name));
         *found |= fields_find_choice(demo_tasks, name) < 0;
         json_array_foreach (json_object_get(experts, "experts"), j, expert)
-            *found |= strcmp(json_string_value(json_object_get(expert, "name")), SCRIPTED_EXPERT_NAME) != 0;
+            *found |= strcmp(api_text(expert, "name"), SCRIPTED_EXPERT_NAME) != 0;
     }
     return DIRK_OK;
 }
@@ -125,13 +125,11 @@ static dirk_status run_demo(struct invocation *invocation, dirk_error *error)
 
     struct demo_server server = {0};
     dirk_status status = demo_server_start(&server, folder, "local", error);
-    struct demo demo = {connection_to(&server), folder, invocation->json};
+    struct demo demo = {connection_to(&server), folder, invocation->json, !exit_after_rounds};
     demo.connection.cancelled = command_stopping;
     bool was_open = status == DIRK_OK && !exit_after_rounds;
     if (status == DIRK_OK)
-        status = demo_run_scripted_rounds(&demo, error);
-    if (status == DIRK_OK && !exit_after_rounds)
-        status = demo_serve_own_task(&demo, error);
+        status = demo_run(&demo, error);
 
     dirk_error stop_error, remove_error;
     dirk_status stopped = demo_server_stop(&server, &stop_error), removed = DIRK_OK;

@@ -1,5 +1,6 @@
 #include "client/cli/demo_rounds.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -11,25 +12,36 @@ enum { DEMONSTRATION_STEPS = 50, SCRIPTED_ROUNDS = 5, UNSEEN_TRACKS = 200, BAR_C
 
 #define GUEST_NAME "you"
 
-/* One task and its car. Both tasks start from the same demonstration, so a person can race the script. */
+/* One task and its car. All start on the same track, so that their results can be compared. */
 struct run {
     const struct demo *demo;
     struct driver driver;
     struct scripted_expert expert;
     struct pace pace;
+    json_int_t labels; /* behind the policy that was printed last */
 };
+
+static void print_for_shell(const char *text, size_t size)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
+    const char *quote = strspn(text, plain) < size ? "'" : "";
+    fputs(quote, stdout);
+    for (size_t i = 0; i < size; i++)
+        printf(text[i] == '\'' ? "'\\'%c" : "%c", text[i]);
+    fputs(quote, stdout);
+}
 
 void demo_print_command(const char *command, const char *data_dir)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
-    const char *quote = data_dir[strspn(data_dir, plain)] ? "'" : "";
-    printf("    %s --data %s", command, quote);
-    for (const char *at = data_dir; *at; at++)
-        printf(*at == '\'' ? "'\\'%c" : "%c", *at);
-    printf("%s\n", quote);
+    /* After `make demo` the programs are not on PATH, so they get the folder that this one was run from. */
+    fputs("    ", stdout);
+    print_for_shell(program_invocation_name, strlen(program_invocation_name) - strlen(program_invocation_short_name));
+    printf("%s --data ", command);
+    print_for_shell(data_dir, strlen(data_dir));
+    putchar('\n');
 }
 
-static dirk_status clone_demonstration(struct run *run, dirk_error *error)
+static dirk_status clone_demonstration(struct run *run, int64_t steps, dirk_error *error)
 {
     struct driver *driver = &run->driver;
     dirk_client *client;
@@ -41,7 +53,7 @@ static dirk_status clone_demonstration(struct run *run, dirk_error *error)
     TRY(driver_open(driver, &run->demo->connection, error));
 
     struct episode episode;
-    driver->max_steps = DEMONSTRATION_STEPS;
+    driver->max_steps = steps;
     TRY(driver_run_episode(driver, true, &episode, error));
     driver->max_steps = 0;
     return api_send(dirk_robot_client(driver->robot), (struct api_call){"POST"}, NULL, error, "/tasks/%s/advance",
@@ -61,8 +73,8 @@ static dirk_status print_policy(struct run *run, dirk_error *error)
     json_auto_t *list = NULL;
     TRY(api_get(dirk_robot_client(run->driver.robot), &list, error, "/tasks/%s/policies", run->driver.task));
     json_t *policy = json_array_get(json_object_get(list, "policies"), (size_t)run->pace.policy - 1);
-    json_int_t round = json_integer_value(json_object_get(policy, "round"));
-    json_int_t labels = json_integer_value(json_object_get(policy, "labels"));
+    json_int_t round = api_integer(policy, "round");
+    json_int_t labels = run->labels = api_integer(policy, "labels");
     double success = (double)score.successes / score.episodes;
     if (run->demo->json) {
         json_auto_t *event =
@@ -78,6 +90,13 @@ static dirk_status print_policy(struct run *run, dirk_error *error)
     return DIRK_OK;
 }
 
+/* For the parts that no operator watches over. */
+static dirk_status proceed(struct run *run, dirk_error *error)
+{
+    TRY(pace_next(&run->pace, error));
+    return run->pace.blocked ? FAIL(error, DIRK_CONFLICT, "the task is blocked: %s", run->pace.waiting_for) : DIRK_OK;
+}
+
 static dirk_status run_scripted_rounds(struct run *run, dirk_error *error)
 {
     if (!run->demo->json)
@@ -85,17 +104,25 @@ static dirk_status run_scripted_rounds(struct run *run, dirk_error *error)
                "Then in each round it drives, and a scripted expert labels a few of the states that it got into.\n\n",
                DEMONSTRATION_STEPS);
     print_heading(run);
-    TRY(clone_demonstration(run, error));
+    TRY(clone_demonstration(run, DEMONSTRATION_STEPS, error));
     TRY(scripted_expert_open(&run->expert, &run->demo->connection, error));
     run->pace.expert = &run->expert;
     while (run->pace.policy <= SCRIPTED_ROUNDS) {
-        TRY(pace_next(&run->pace, error));
-        if (run->pace.blocked)
-            return FAIL(error, DIRK_CONFLICT, "the task is blocked: %s", run->pace.waiting_for);
+        TRY(proceed(run, error));
         if (run->pace.event == PACE_POLICY)
             TRY(print_policy(run, error));
     }
     return DIRK_OK;
+}
+
+static dirk_status clone_as_many_labels(struct run *run, dirk_error *error)
+{
+    if (!run->demo->json)
+        printf("\nFor comparison, the same number of labels spent on a longer demonstration:\n\n");
+    TRY(clone_demonstration(run, run->labels, error));
+    while (!run->pace.policy)
+        TRY(proceed(run, error));
+    return print_policy(run, error);
 }
 
 static dirk_status print_invitation(struct run *run, dirk_error *error)
@@ -103,8 +130,8 @@ static dirk_status print_invitation(struct run *run, dirk_error *error)
     dirk_client *client = dirk_robot_client(run->driver.robot);
     json_auto_t *guest = json_pack("{ssss}", "name", GUEST_NAME, "role", "operator"), *invitation = NULL;
     TRY(api_send(client, (struct api_call){"POST", guest}, &invitation, error, "/invitations"));
-    json_auto_t *link = json_sprintf("%s%s&next=/label/%s", dirk_client_url(client),
-                                     json_string_value(json_object_get(invitation, "path")), run->driver.task);
+    json_auto_t *link =
+        json_sprintf("%s%s&next=/label/%s", dirk_client_url(client), api_text(invitation, "path"), run->driver.task);
     if (!link)
         return FAIL_NO_MEMORY(error);
     if (run->demo->json) {
@@ -125,12 +152,9 @@ static dirk_status print_invitation(struct run *run, dirk_error *error)
 
 static dirk_status serve_own_task(struct run *run, dirk_error *error)
 {
-    TRY(clone_demonstration(run, error));
-    while (run->pace.queued == 0) {
-        TRY(pace_next(&run->pace, error));
-        if (run->pace.blocked)
-            return FAIL(error, DIRK_CONFLICT, "the task is blocked: %s", run->pace.waiting_for);
-    }
+    TRY(clone_demonstration(run, DEMONSTRATION_STEPS, error));
+    while (run->pace.queued == 0)
+        TRY(proceed(run, error));
     TRY(print_invitation(run, error));
     TRY(print_policy(run, error));
     for (;;) {
@@ -145,22 +169,25 @@ static dirk_status serve_own_task(struct run *run, dirk_error *error)
     }
 }
 
+/* `*labels` goes into the run, and comes out as the run left it. */
 static dirk_status with_car(const struct demo *demo, const char *task, dirk_status (*story)(struct run *, dirk_error *),
-                            dirk_error *error)
+                            json_int_t *labels, dirk_error *error)
 {
-    struct run run = {demo, {.kind = &sim_drive, .task = task, .camera = true}, .pace = {.driver = &run.driver}};
+    struct run run = {.demo = demo,
+                      .driver = {.kind = &sim_drive, .task = task, .camera = true},
+                      .pace = {.driver = &run.driver},
+                      .labels = *labels};
     dirk_status status = story(&run, error);
+    *labels = run.labels;
     scripted_expert_close(&run.expert);
     driver_close(&run.driver);
     return status;
 }
 
-dirk_status demo_run_scripted_rounds(const struct demo *demo, dirk_error *error)
+dirk_status demo_run(const struct demo *demo, dirk_error *error)
 {
-    return with_car(demo, DEMO_SCRIPTED_TASK, run_scripted_rounds, error);
-}
-
-dirk_status demo_serve_own_task(const struct demo *demo, dirk_error *error)
-{
-    return with_car(demo, DEMO_OWN_TASK, serve_own_task, error);
+    json_int_t labels = 0;
+    TRY(with_car(demo, DEMO_SCRIPTED_TASK, run_scripted_rounds, &labels, error));
+    TRY(with_car(demo, DEMO_CLONED_TASK, clone_as_many_labels, &labels, error));
+    return demo->serve ? with_car(demo, DEMO_OWN_TASK, serve_own_task, &labels, error) : DIRK_OK;
 }

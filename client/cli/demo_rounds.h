@@ -4,18 +4,17 @@
 #include "dirk_client.h"
 
 #define DEMO_SCRIPTED_TASK "car"
+#define DEMO_CLONED_TASK "car-cloned"
 #define DEMO_OWN_TASK "your-car"
 
 struct demo {
     dirk_client_options connection; /* an operator's */
     const char *data_dir;
     bool json;
+    bool serve; /* after the scripted rounds, go on until cancelled */
 };
 
-dirk_status demo_run_scripted_rounds(const struct demo *demo, dirk_error *error);
-
-/* Goes on until it is cancelled. */
-dirk_status demo_serve_own_task(const struct demo *demo, dirk_error *error);
+dirk_status demo_run(const struct demo *demo, dirk_error *error);
 
 /* Prints a command that ends with `--data DIR`, quoted for a shell. */
 void demo_print_command(const char *command, const char *data_dir);

@@ -9,7 +9,7 @@
 
 static bool is_image(json_t *field)
 {
-    const char *type = json_string_value(json_object_get(field, "type"));
+    const char *type = api_text(field, "type");
     return type && strcmp(type, "image") == 0;
 }
 

@@ -23,28 +23,23 @@ static const char *text_of(json_t *object, const char *key)
     return text ? text : "";
 }
 
-static int64_t integer_of(json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
 static dirk_status read_status(struct pace *pace, struct task_status *task, dirk_error *error)
 {
     int wait_s = pace->idle ? LONG_POLL_S : 0;
     TRY(api_send(dirk_robot_client(pace->driver->robot), (struct api_call){"GET", .wait_s = wait_s}, &task->json, error,
                  "/tasks/%s?after=%" PRId64 "&wait=%d", pace->driver->task, pace->revision, wait_s));
     json_t *job = json_object_get(task->json, "job");
-    task->collected = integer_of(json_object_get(task->json, "progress"), "collected");
-    task->candidate = integer_of(task->json, "candidate");
+    task->collected = api_integer(json_object_get(task->json, "progress"), "collected");
+    task->candidate = api_integer(task->json, "candidate");
     task->collecting = strcmp(text_of(task->json, "phase"), "collecting") == 0 && !json_is_object(job);
     pace->blocked = *text_of(task->json, "blocked");
     task->waiting_for = text_of(task->json, pace->blocked ? "blocked" : "waiting_for");
     pace->selecting = strcmp(text_of(job, "kind"), "select") == 0 && !pace->blocked;
-    pace->queued = integer_of(json_object_get(task->json, "counts"), "queued");
-    pace->revision = integer_of(task->json, "revision");
+    pace->queued = api_integer(json_object_get(task->json, "counts"), "queued");
+    pace->revision = api_integer(task->json, "revision");
     pace->idle = false;
 
-    int64_t round = integer_of(task->json, "round");
+    int64_t round = api_integer(task->json, "round");
     if (round != pace->round || task->collected != pace->collected)
         pace->fruitless_episodes = 0;
     pace->round = round;

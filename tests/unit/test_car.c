@@ -51,12 +51,11 @@ static void observations_fit_the_spec(void **state)
     sim_drive.reset(sim, 0);
     sim_drive.observe(sim, &seen);
     assert_int_equal(seen.count, spec.field_count);
-    for (size_t i = 0; i < seen.count; i++) {
-        int index = spec_find_field(&spec, seen.values[i].field);
-        assert_true(index >= 0);
-        const struct spec_field *field = &spec.fields[index];
-        assert_int_equal(seen.values[i].count,
-                         field->type == FIELD_IMAGE ? field->width * field->height * 3 : field->size);
+    for (const struct spec_field *field = spec.fields; field < spec.fields + spec.field_count; field++) {
+        size_t count = 0;
+        for (size_t i = 0; i < seen.count; i++)
+            count += strcmp(seen.values[i].field, field->name) == 0 ? seen.values[i].count : 0;
+        assert_int_equal(count, field->type == FIELD_IMAGE ? field->width * field->height * 3 : field->size);
         assert_int_equal(field->policy, strcmp(field->name, "range") == 0);
     }
     sim_drive.close(sim);
