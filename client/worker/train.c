@@ -11,7 +11,14 @@
 #include "client/worker/blas.h"
 #include "client/worker/streams.h"
 
-enum { WARM_UPDATES = 1000, COLD_UPDATES = 4000, EXTRA_EPOCHS = 30, MOST_UPDATES = 100000, FINAL_BATCHES = 50 };
+enum {
+    WARM_UPDATES = 1000,
+    COLD_UPDATES = 4000,
+    EXTRA_EPOCHS = 30,
+    MOST_UPDATES = 100000,
+    FINAL_BATCHES = 50,
+    CHECKED_BATCHES = 8
+};
 
 /* A constant answer has a loss of about 1. Far above that, the steps were too large, even if all stayed finite. */
 #define DIVERGED_LOSS 100.0
@@ -50,9 +57,21 @@ static size_t trainer_floats(const struct training *training)
 static bool proceed(struct training *training)
 {
     double progress = (double)training->updates_done++ / (double)(training->updates * training->model->members);
-    if (!monitor_proceed(&training->monitor, progress))
+    if (!monitor_proceed(&training->monitor, fmin(progress, 1)))
         training->cancelled = true;
     return !training->cancelled && !training->diverged;
+}
+
+/* One bad batch proves nothing: a single stray label can give it any loss. */
+static bool fits_some_batch(const struct training *training, const struct pass *pass, struct random *random,
+                            float *room)
+{
+    for (size_t i = 0; i < CHECKED_BATCHES; i++) {
+        struct batch batch = dataset_draw(training->dataset, pass->rows, random, room);
+        if (network_learn(&training->model->network, pass, &batch) < DIVERGED_LOSS)
+            return true;
+    }
+    return false;
 }
 
 static void train_member(struct training *training, size_t member, float *memory)
@@ -78,9 +97,7 @@ static void train_member(struct training *training, size_t member, float *memory
         if (!isfinite(loss))
             training->diverged = true;
     }
-    /* No batch has seen the last step's outcome yet. */
-    struct batch batch = dataset_draw(training->dataset, pass.rows, &random, room);
-    if (!(training->losses[member] < DIVERGED_LOSS && network_learn(&model->network, &pass, &batch) < DIVERGED_LOSS))
+    if (!fits_some_batch(training, &pass, &random, room))
         training->diverged = true;
 }
 
@@ -88,7 +105,7 @@ static void *run_trainer(void *argument)
 {
     struct trainer *trainer = argument;
     struct training *training = trainer->training;
-    for (size_t member; (member = training->next_member++) < training->model->members;)
+    for (size_t member; (member = training->next_member++) < training->model->members && proceed(training);)
         train_member(training, member, trainer->memory);
     return NULL;
 }

@@ -232,6 +232,19 @@ def test_auto_selection_goes_where_there_are_no_labels(api):
     assert {c["step"] for c in select(api)} == set(range(3000, 3005))
 
 
+def test_a_large_task_is_paged_and_sampled_evenly(api):
+    api.put("/tasks/t", vector_spec(loop=MANUAL | {"labels_per_round": 400}))
+    state = states(400_000).astype(np.float32)
+    body = safetensors.numpy.save({"observation.state": state, "action": steer(state)})
+    api.ok("PUT", "/tasks/t/rollouts/a", body, kind=SAFETENSORS)
+    api.post("/tasks/t/labels", {"labels": [{"rollout": "a", "step": n, "action": [0]} for n in range(6000)]})
+    steps = np.array([claim["step"] for claim in select(api)])
+    assert pulled(api) == (6001, 400_000)
+    assert "drew 400 of 394000 states" in job_log(api)
+    assert steps.min() >= 6000
+    assert np.bincount(steps // 100_000, minlength=4).min() > 60
+
+
 def test_fields_can_be_added_and_hidden(api, tmp_path):
     spec = vector_spec(loop=MANUAL)
     api.put("/tasks/t", spec)

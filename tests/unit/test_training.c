@@ -1,5 +1,6 @@
 #include "tests/unit/toy_learning.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "client/worker/start.h"
@@ -192,6 +193,25 @@ static void divergence_is_a_failure_even_where_it_stays_finite(void **state)
     }
 }
 
+static void stray_row(struct random *random, float *inputs, float *action)
+{
+    inputs[0] = 0;
+    action[0] = action[1] = random_below(random, 150) ? 0 : 1000;
+}
+
+/* A batch that is just one such label has a loss of about 150. */
+static void stray_labels_are_not_divergence(void **state)
+{
+    (void)state;
+    for (int updates = 1; updates <= 30; updates++) {
+        char spec[256];
+        snprintf(spec, sizeof spec, CONTINUOUS("'hidden': [2], 'members': 32, 'batch': 1, 'updates': %d"), updates);
+        struct model model = toy_trained(spec, 3000, stray_row, 1);
+        assert_true(model.actions.spread[0] > 0 && model.actions.spread[0] < 0.1);
+        model_free(&model);
+    }
+}
+
 static bool before_a_hundred_updates(void *context, double progress)
 {
     (void)context;
@@ -217,6 +237,7 @@ int main(void)
         cmocka_unit_test(a_warm_start_learns_on_when_a_scale_has_leapt),
         cmocka_unit_test(a_warm_start_says_why_it_cannot_be),
         cmocka_unit_test(divergence_is_a_failure_even_where_it_stays_finite),
+        cmocka_unit_test(stray_labels_are_not_divergence),
         cmocka_unit_test(training_stops_when_told_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
