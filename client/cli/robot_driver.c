@@ -18,7 +18,9 @@ static json_t *own_spec(const struct sim_kind *kind, bool camera)
     json_t *spec = kind->spec(), *fields = json_object_get(spec, "observation"), *field;
     const char *name;
     void *next;
-    json_object_foreach_safe(fields, next, name, field) if (!camera && is_image(field)) json_object_del(fields, name);
+    json_object_foreach_safe (fields, next, name, field)
+        if (!camera && is_image(field))
+            json_object_del(fields, name);
     return spec;
 }
 

@@ -50,7 +50,7 @@ def running_car(server, token=None):
 
 
 def test_cloning_fails_and_dagger_fixes_it(server):
-    cloned, fixed = [], []
+    cloned, fixed, cloned_longer = [], [], []
     for seed in range(0, 5000, 1000):
         task = f"car-{seed}"
         clone(server, task, seed)
@@ -59,8 +59,11 @@ def test_cloning_fails_and_dagger_fixes_it(server):
         assert server.operator.status(task)["counts"]["labels"] == 150
         cloned.append(curve[0])
         fixed.append(curve[-1])
+        clone(server, f"{task}-longer", seed, steps=150)
+        cloned_longer += successes(drive(server, "--task", f"{task}-longer", "--rounds", 0, "--evaluate", UNSEEN))
     assert statistics.median(cloned) <= 0.3, cloned
     assert min(fixed) >= 0.95, fixed
+    assert statistics.median(cloned_longer) <= 0.8, cloned_longer
 
 
 def test_a_demonstration_is_uploaded_with_its_frames(server):

@@ -119,7 +119,7 @@ def test_the_server_does_not_outlive_a_killed_demo(env):
         assert demo.wait() == -signal.SIGKILL
 
 
-def test_a_server_that_dies_fails_the_demo(env, tmp_path):
+def test_a_server_that_dies_fails_the_demo(env):
     with running_demo(env) as demo:
         os.kill(demo.server, signal.SIGKILL)
         assert demo.wait() == 1

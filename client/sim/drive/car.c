@@ -48,10 +48,9 @@ struct car {
 static json_t *car_spec(void)
 {
     static const char instructions[] =
-        "Steer as you would if you were driving at this moment. Bend the path until it meets the dashed centre line "
-        "about 6 metres ahead, a little under halfway up the picture. Where the car has drifted, steer it back: those "
-        "states teach "
-        "the most. The speed is constant.";
+        "Steer as you would if you were driving. Bend the path until it meets the dashed centre line about 6 metres "
+        "ahead, or as far as it goes. Where the car is about to leave the road, still steer it back: those states "
+        "teach the most.";
     json_t *names = json_array(), *units = json_array();
     for (int i = 0; i < RANGE_COUNT; i++) {
         json_array_append_new(names, json_string(range_sensors[i].name));
