@@ -464,9 +464,11 @@ components:
           schema: { required: [title, status, detail], properties: { title: *text, status: *int, detail: *text } }
   schemas:
     Identity:
+      type: object
       required: [name, role]
       properties: { name: *text, role: &role { enum: *anyone } }
     Token:
+      type: object
       required: [id, name, role, kind, created, expires, last_seen]
       properties:
         id: *int
@@ -478,6 +480,7 @@ components:
         last_seen: { type: [number, "null"], description: Up to 30 seconds behind }
     Spec: { type: object, required: [observation, action], description: See docs/spec.md }
     Status:
+      type: object
       required: [name, spec, settings, revision, round, phase, policy, candidate, dataset, blocked, paused, epoch, counts, progress, waiting_for, job]
       properties:
         name: *text
@@ -504,6 +507,7 @@ components:
         waiting_for: { type: string, description: "What the round needs next, such as `2 more rollouts from policy 3`" }
         job: { oneOf: [{ type: "null" }, *job_ref], description: The one that is under way or blocks the task }
     Rollout:
+      type: object
       description: See docs/api.md
       required: [observation, action]
       properties:
@@ -522,6 +526,7 @@ components:
         first_step: *int
         meta: &strings { type: object, additionalProperties: *text }
     RolloutSummary:
+      type: object
       required: [id, version, created, round, robot, policy, steps, source, expert_name, expert_steps, labels, return, success, judged, excluded, episode, first_step, meta]
       properties:
         id: *text
@@ -543,6 +548,7 @@ components:
         first_step: *int
         meta: *strings
     State:
+      type: object
       required: [rollout, step]
       properties: { rollout: *text, step: *int }
     Claim:
@@ -566,6 +572,7 @@ components:
         seconds: { type: number, minimum: 0, maximum: 86400, description: The time that it took }
         saw_policy: { type: boolean, description: The expert saw the policy's action before answering }
     LogEntry:
+      type: object
       description: >
         `rollout` is an arrival: its expert steps are rows from then on. A `label` replaces the row of that rollout, step
         and expert, and `undo` takes the label back. `exclude` and `include` hide and restore all that a rollout holds.
@@ -588,6 +595,7 @@ components:
       required: [mean, low, high, episodes]
       properties: { mean: *number, low: *number_or_null, high: *number_or_null, episodes: *int }
     Policy:
+      type: object
       required: [version, format, bytes, created, round, parent, dataset, job, state, metrics, labels, sources, expert_seconds, episodes, success, return, disagreement, regression]
       properties:
         version: *int
@@ -595,7 +603,7 @@ components:
         bytes: *int
         created: *number
         round: { type: integer, description: The round that it was published in }
-        parent: { type: [integer, "null"], description: The policy that was current when its training began }
+        parent: { type: [integer, "null"], description: "The policy that was current when its training began, or when it was registered" }
         dataset: { type: [integer, "null"], description: Null if it was trained elsewhere }
         job: *int_or_null
         state: { enum: [current, candidate, rejected, retired] }
@@ -613,6 +621,7 @@ components:
             that has bounds. For a discrete action, the share that differ.
         regression: { type: boolean, description: Its results are worse than its parent's by more than chance explains }
     Robot:
+      type: object
       required: [name, last_seen, last_upload, rollouts, policy, pin, trial]
       properties:
         name: *text
@@ -623,6 +632,7 @@ components:
         pin: *int_or_null
         trial: *bool
     Expert:
+      type: object
       required: [name, labels, skips, driven_steps, seconds, seconds_per_label, saw_policy, last_active]
       properties:
         name: *text
@@ -634,6 +644,7 @@ components:
         saw_policy: { type: integer, description: Labels given after seeing the policy's action }
         last_active: *number
     Job:
+      type: object
       required: [id, task, kind, round, state, attempt, failures, worker, progress, error, created, started, ended]
       properties:
         id: *int
@@ -650,6 +661,7 @@ components:
         started: *number_or_null
         ended: *number_or_null
     Assignment:
+      type: object
       required: [id, attempt, kind, task, epoch, spec, round, dataset, policy, policy_format, lease_seconds]
       properties:
         id: *int

@@ -188,6 +188,7 @@ CREATE TABLE policies (
     created REAL NOT NULL,
     round INTEGER NOT NULL,
     job INTEGER UNIQUE REFERENCES jobs, -- null if it was trained elsewhere
+    parent INTEGER,
     promoted INTEGER NOT NULL DEFAULT 0, -- it has been the current one
     tally TEXT NOT NULL,
     PRIMARY KEY (task, version)

@@ -1,0 +1,142 @@
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import harness
+import pytest
+from harness import rollout, vector_spec
+
+
+@pytest.fixture
+def training(scenario):
+    def start(*flags):
+        task = scenario(flags=flags)
+        task.upload("a", expert=True)
+        task.advance()
+        return task
+
+    return start
+
+
+def test_a_job_keeps_its_log_progress_and_metrics(training):
+    task = training()
+    job = task.lease()
+    assert (job["dataset"], job["policy"], job["spec"], task.lease(wait=0)) == (1, None, task.spec, None)
+    task.report(job, "heartbeat", {"log": "halfway\n", "progress": 0.5, "metrics": {"loss": 0.25}})
+    assert task.status()["job"]["progress"] == 0.5
+    assert task.report(job, "selection", {"states": []}).status == 422
+    assert [task.report(job, "policy", b"weights", "&format=test").json() for _ in range(2)] == [{"version": 1}] * 2
+    described = task.operator.get(f"/jobs/{job['id']}")
+    assert (described["state"], described["worker"], described["log"][0]["text"]) == ("done", "worker-1", "halfway\n")
+    assert [policy["metrics"] for policy in task.operator.get("/tasks/t/policies")["policies"]] == [{"loss": 0.25}]
+    assert [listed["id"] for listed in task.operator.get("/jobs?task=t")["jobs"]] == [job["id"]]
+
+
+def test_a_log_stops_growing_at_its_limit(training):
+    task = training()
+    job = task.lease()
+    for _ in range(5):
+        task.report(job, "heartbeat", {"log": "x" * 400_000})
+    log = task.operator.get(f"/jobs/{job['id']}")["log"]
+    assert (len(log), "over the limit" in log[-1]["text"]) == (3, True)
+
+
+def test_a_result_from_a_lapsed_lease_is_refused(training):
+    task = training("--job-lease", "0.3")
+    first = task.lease()
+    second = task.lease()
+    assert (second["id"], second["attempt"]) == (first["id"], 2)
+    assert task.report(first, "heartbeat", {}).status == 409
+    assert task.report(first, "policy", b"stale", "&format=test").status == 409
+    assert task.lease()["attempt"] == 3
+    blocked = task.operator.until("t", lambda status: status["blocked"])
+    assert "failed 3 times: the worker's lease lapsed" in blocked["blocked"]
+    assert blocked["policy"] is None
+
+
+def test_only_the_holder_reports_on_a_job(training):
+    task = training()
+    job = task.lease()
+    task.worker = task.server.user("worker-1", "worker")
+    assert task.report(job, "failure", {"error": "not mine"}).status == 409
+
+
+@pytest.mark.parametrize("retry", ["advance", "configure"])
+def test_a_job_that_keeps_failing_blocks_the_task_until_it_is_retried(training, retry):
+    task = training()
+    task.train(b"old")
+    task.advance()
+    task.report(task.lease(), "failure", {"error": "told to stop", "interrupted": True})
+    for attempt in range(3):
+        assert task.status("blocked") == (None,)
+        task.report(task.lease(), "failure", {"error": f"out of memory {attempt}"})
+    assert task.status("blocked") == ("the train job 2 failed 3 times: out of memory 2",)
+    assert (task.lease(wait=0), task.robot.ok("GET", "/tasks/t/policies/current").body) == (None, b"old")
+    getattr(task, retry)()
+    assert (task.status("blocked"), task.train()) == ((None,), 2)
+
+
+def test_a_standing_workers_lease_outlives_a_restart(training):
+    task = training()
+    job = task.lease()
+    task.server.kill()
+    task.server.start()
+    assert task.report(job, "policy", b"weights", "&format=test").status == 201
+
+
+def workers_of(server):
+    pid = server.process.pid
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def start_training(server, updates):
+    server.operator.put("/tasks/t", vector_spec(learner={"updates": updates}))
+    server.operator.put("/tasks/t/rollouts/a", rollout(expert=True))
+    server.operator.post("/tasks/t/advance")
+
+
+def running_attempt(server, attempt):
+    def reached(status):
+        return (status["job"]["state"], status["job"]["attempt"]) == ("running", attempt)
+
+    return server.operator.until("t", reached)["job"]
+
+
+def test_a_launched_worker_that_crashes_or_hangs_is_replaced(start_server):
+    server = start_server("--job-lease", "2", "--workers", "1")
+    start_training(server, 10**9)
+    running_attempt(server, 1)
+    [worker] = workers_of(server)
+    assert server.token.encode() not in Path(f"/proc/{worker}/environ").read_bytes()
+    os.kill(worker, signal.SIGKILL)
+    assert "signal 9" in running_attempt(server, 2)["error"]
+    [worker] = workers_of(server)
+    os.kill(worker, signal.SIGSTOP)
+    assert "lease lapsed" in running_attempt(server, 3)["error"]
+    assert [token["kind"] for token in server.operator.get("/tokens")["tokens"]] == ["server", "launched"]
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_workers_end_with_the_server_and_their_job_is_not_blamed(server, ending):
+    start_training(server, 10**9)
+    running_attempt(server, 1)
+    workers = workers_of(server)
+    if ending == "stop":
+        server.process.terminate()
+        assert server.process.wait(20) == 0
+        assert not any(Path(f"/proc/{worker}").exists() for worker in workers)
+    else:
+        server.kill()
+    server.start()
+    assert running_attempt(server, 2)["failures"] == 0
+
+
+def test_a_worker_that_cannot_start_blocks_the_task_with_the_cause(start_server, tmp_path, monkeypatch):
+    shutil.copy(harness.BUILD / "dirkd", tmp_path)
+    (tmp_path / "dirk").write_text("#!/bin/sh\nexit 3\n")
+    (tmp_path / "dirk").chmod(0o755)
+    monkeypatch.setattr(harness, "BUILD", tmp_path)
+    server = start_server()
+    start_training(server, 10)
+    assert "exited with status 3" in server.operator.until("t", lambda status: status["blocked"])["blocked"]
