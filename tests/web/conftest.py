@@ -6,6 +6,7 @@ import shutil
 import pytest
 from harness import ROOT
 from playwright.sync_api import expect, sync_playwright
+from web.expert_page import ROUTE, Desk
 
 PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -73,3 +74,9 @@ def axe():
         assert not serious, "\n".join(serious)
 
     return check
+
+
+@pytest.fixture
+def open_desk(server, sign_in):
+    """open_desk(name, **context_options) is the expert's page of the task that expert_page.create_task made."""
+    return lambda name="expert-1", **options: Desk(sign_in(server, name, route=ROUTE, **options))

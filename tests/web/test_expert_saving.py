@@ -1,0 +1,126 @@
+"""No label is lost, and none is called saved before the server says so."""
+
+import json
+
+from playwright.sync_api import expect
+from web.expert_page import DISCRETE, ROUTE, TASK, Desk, create_task, enqueue, label_log, labels
+
+LABELS = "**/labels"
+
+
+def open_loaded(open_desk, states):
+    """A desk that has the clips of this many states."""
+    desk = open_desk()
+    clips = "performance.getEntriesByType('resource').filter(({name}) => name.includes('/rollouts/')).length"
+    desk.page.wait_for_function(f"() => {clips} >= {states}")
+    return desk
+
+
+def test_labeling_goes_on_through_a_dropped_connection(server, open_desk):
+    create_task(server, DISCRETE, cameras=["front"])
+    desk = open_loaded(open_desk, 4)
+    desk.page.context.set_offline(True)
+    wanted = {desk.answer("1"): 0, desk.answer("2"): 1}
+    desk.press("z")
+    wanted |= {desk.answer("3"): 2, desk.answer("4"): 3}
+    expect(desk.saving).to_have_text("5 not saved yet")
+    assert labels(server) == {}
+    desk.page.context.set_offline(False)
+    desk.saved()
+    assert labels(server) == wanted
+    assert [entry["kind"] for entry in label_log(server)] == ["label", "label", "undo", "label", "label"]
+
+
+def test_an_unconfirmed_label_is_not_called_saved_and_survives_a_reload(server, open_desk):
+    create_task(server, DISCRETE)
+    desk = open_desk()
+    held = []
+    desk.page.route(LABELS, lambda route: held.append(route))
+    with desk.page.expect_request(LABELS):
+        step = desk.answer("2")
+    assert desk.look() != step
+    expect(desk.saving).to_have_text("Saving…")
+    desk.page.reload()
+    assert desk.look() != step
+    expect(desk.saving).to_have_text("Saving…")
+    assert labels(server) == {}
+    held[-1].continue_()
+    desk.saved()
+    assert labels(server) == {step: 1}
+
+
+def test_labels_and_the_empty_queue_outlast_a_server_restart(server, open_desk):
+    create_task(server, DISCRETE, (20, 30))
+    desk = open_loaded(open_desk, 2)
+    server.kill()
+    wanted = {desk.answer("1"): 0, desk.answer("2"): 1}
+    expect(desk.saving).to_have_text("2 not saved yet")
+    expect(desk.waiting).to_contain_text("Reconnecting")
+    server.start()
+    desk.saved()
+    assert labels(server) == wanted
+    enqueue(server, 60)
+    assert desk.look() == 60
+
+
+def test_another_tab_sends_what_a_closed_one_left(server, open_desk):
+    create_task(server, DISCRETE)
+    first = open_desk()
+    first.look()
+    second = Desk(first.page.context.new_page())
+    for desk in (first, second):
+        desk.page.route(LABELS, lambda route: route.abort())
+    second.page.goto(f"{server.url}/#{ROUTE}")
+    second.look()
+    wanted = {first.answer("1"): 0, second.answer("2"): 1}
+    assert len(wanted) == 2
+    expect(second.saving).to_have_text("2 not saved yet")
+    first.page.close()
+    second.page.unroute(LABELS)
+    second.saved()
+    assert labels(server) == wanted
+
+
+def test_a_refused_label_is_set_aside_and_blocks_no_other(server, open_desk, axe):
+    create_task(server, DISCRETE)
+    desk = open_loaded(open_desk, 4)
+    desk.page.context.set_offline(True)
+    before, spoiled, after = desk.answer("1"), desk.answer("2"), desk.answer("3")
+
+    def spoil(route):
+        body = route.request.post_data_json
+        for label in body["labels"]:
+            label["action"] = 99 if label["step"] == spoiled else label["action"]
+        route.continue_(post_data=json.dumps(body))
+
+    desk.page.route(LABELS, spoil)
+    desk.page.context.set_offline(False)
+    expect(desk.saving).to_have_text("The rest saved")
+    assert labels(server) == {before: 0, after: 2}
+    desk.page.unroute(LABELS)
+    desk.page.reload()
+    desk.button("1 refused").click()
+    expect(desk.page.get_by_role("dialog")).to_contain_text("not 99")
+    axe(desk.page)
+    desk.button("Send again").click()
+    desk.saved()
+    assert labels(server) == {before: 0, spoiled: 1, after: 2}
+
+
+def test_labels_for_an_earlier_copy_of_the_task_are_not_sent(server, open_desk):
+    create_task(server, DISCRETE)
+    desk = open_desk()
+    desk.page.route(LABELS, lambda route: route.abort())
+    desk.answer("1")
+    expect(desk.saving).to_have_text("1 not saved yet")
+    server.stop()
+    server.data = server.folder / "other-data"
+    create_task(server.start(), DISCRETE)
+    expect(desk.page.get_by_role("alert").filter(has_text="Your session has ended")).to_be_visible()
+    desk.page.unroute(LABELS)
+    desk.page.goto(server.invitation("expert-1"))
+    desk.button("1 refused").click()
+    expect(desk.page.get_by_role("dialog")).to_contain_text("restored or created anew")
+    desk.button("Discard").click()
+    desk.saved()
+    assert server.operator.status(TASK)["counts"]["labels"] == 0
