@@ -52,7 +52,7 @@ def car_server() -> Iterator[tuple[str, str]]:
                 assert server.stdout
                 url = server.stdout.readline().split()[-1]
                 token = Path(home, "data/operator.token").read_text().strip()
-                robot = [str(BUILD / "dirk"), "robot", "drive", "--task", TASK, "--episodes", "1"]
+                robot = [str(BUILD / "dirk"), "robot", "drive", "--task", TASK, "--demonstrate", "--episodes", "2"]
                 subprocess.run(robot, env=env | {"DIRK_URL": url, "DIRK_TOKEN": token}, check=True, capture_output=True)
                 yield url, token
             finally:

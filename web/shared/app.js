@@ -33,8 +33,11 @@ function become(user, problem = "") {
 }
 
 async function signOut() {
-  await api("DELETE", "/session");
-  switchTo(null);
+  clearView(); // while the view can still give its leases back
+  await api("DELETE", "/session").then(
+    () => switchTo(null),
+    () => become(identity),
+  );
 }
 
 async function start() {

@@ -24,7 +24,16 @@ export function createPlane(answer, overlay) {
     svg("path", { class: `spot ${kind}` }),
   );
   const grid = [1, 2, 3].map((quarter) => `M${(width * quarter) / 4} 0V${height}M0 ${(height * quarter) / 4}H${width}`);
-  if (!overlay) surface.append(svg("path", { class: "guide", d: grid.join("") }));
+  if (!overlay)
+    surface.append(
+      svg("path", { class: "guide", d: grid.join("") }),
+      svg(
+        "text",
+        { x: width - 6, y: height / 2 + 11, "text-anchor": "end", "font-size": 11 },
+        `${space.dimensions[0].name} →`,
+      ),
+      svg("text", { x: width / 2 + 6, y: 12, "font-size": 11 }, `↑ ${space.dimensions[1].name}`),
+    );
   surface.append(pose, policy, svg("g", { class: "path" }, lines, halo, point));
   makeSurface(surface, answer, (x, y) => ({
     0: space.at(0, (2 * x) / width - 1),
@@ -36,7 +45,7 @@ export function createPlane(answer, overlay) {
   return {
     element: overlay ? null : surface,
     signs: [1, up],
-    hint: overlay ? "Click the point on the picture." : "Click on the pad.",
+    hint: overlay ? "Click or tap the point on the picture." : "Click or tap the pad.",
     render() {
       const { values, playback } = answer;
       const [x, y] = place(values);

@@ -70,7 +70,7 @@ export function createSwitch(answer, index, flip) {
       update(button, { "aria-checked": value === high });
       if (reading.value !== space.format(index, value)) reading.value = space.format(index, value);
       policyBadge.hidden = policy === undefined;
-      policyBadge.textContent = policy === undefined ? "" : `policy ${space.format(index, policy)}`;
+      policyBadge.textContent = policy === undefined ? "" : space.format(index, policy);
     },
   };
 }

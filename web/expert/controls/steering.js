@@ -42,11 +42,12 @@ export function createSteering(answer, settings, overlay) {
   const ribbon = svg("path", { class: "ribbon" });
   const edges = svg("path", { class: "edges" });
   const rungs = svg("path", { class: "rungs" });
+  const middle = svg("path", { class: "middle" });
   const policy = svg("path", { class: "policy" });
   const distances = roundDistances(length);
   const fontSize = overlay ? height / 34 : 9;
   const labels = distances.map((distance) => svg("text", { "font-size": fontSize }, `${distance} m`));
-  const path = svg("g", { class: "path" }, ribbon, edges, rungs, labels);
+  const path = svg("g", { class: "path" }, ribbon, edges, rungs, middle, labels);
   if (!overlay)
     surface.append(
       svg("path", { class: "guide", d: [-1, 0, 1].map((lock) => line(along(lock / radius, 0))).join("") }),
@@ -65,11 +66,12 @@ export function createSteering(answer, settings, overlay) {
   return {
     element: overlay ? null : surface,
     signs: [sign],
-    hint: `Point where the vehicle should go${overlay ? ", on the picture," : ""} and click.`,
+    hint: "Click or tap where the vehicle should go.",
     render() {
       const curvature = curvatureOf(answer.values[0]);
       const [left, right] = [along(curvature, -halfWidth), along(curvature, halfWidth)];
       update(ribbon, { d: line([...left, ...right.toReversed()]) });
+      update(middle, { d: line(along(curvature, 0)) });
       update(edges, { d: line(left) + line(right) });
       const across = distances.map((distance) =>
         [-halfWidth, halfWidth].map((offset) => arcPoint(curvature, distance, offset)),
@@ -80,6 +82,7 @@ export function createSteering(answer, settings, overlay) {
         const point = view.project(...across[index][1]);
         const room =
           point &&
+          point[1] < height - fontSize &&
           (Math.abs(point[1] - previous[1]) > 1.4 * fontSize || Math.abs(point[0] - previous[0]) > 4 * fontSize);
         update(
           label,

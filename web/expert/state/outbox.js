@@ -119,12 +119,11 @@ export class Outbox extends EventTarget {
   async #send(entries) {
     const options = { quiet: true, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
     if (entries.some(({ epoch }) => epoch !== this.#epoch)) {
-      /** @type {[Identity, Status]} */
-      const [user, task] = await Promise.all([
-        api("GET", "/session", undefined, options),
-        api("GET", path`/tasks/${this.#task}`, undefined, options),
-      ]);
+      /** @type {Identity} */
+      const user = await api("GET", "/session", undefined, options);
       if (user.name !== this.#expert) throw new Error(`They wait for ${this.#expert} to sign in again.`);
+      /** @type {Status} */
+      const task = await api("GET", path`/tasks/${this.#task}`, undefined, options);
       this.#epoch = task.epoch;
       const stale = entries.filter(({ epoch }) => epoch !== task.epoch);
       for (const entry of stale) this.#write({ ...entry, refusal: "The task was restored or created anew since." });

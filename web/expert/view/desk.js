@@ -62,6 +62,8 @@ export function createDesk(task, outbox) {
   const bar = h("div", { class: "bar" }, progress, latest, undo, saving.element, help);
   const element = h("div", { class: "desk" }, bar, saving.warning, failure, work, waiting);
 
+  if (player.cameras.overlay) element.style.setProperty("--stage-ratio", `${player.cameras.ratio}`);
+
   const renderAnswer = () => {
     const { item } = answer;
     update(work, { "data-state": item && stateKey(item), "aria-busy": !item });
@@ -128,9 +130,9 @@ export function createDesk(task, outbox) {
  * @param {Answer} answer
  * @returns {Mark[]}
  */
-function marksOf({ item, stretch, playback: { recording } }) {
-  if (!item || !recording) return [];
-  if (!stretch) return [...expertMarks(recording), { from: item.step, kind: "state" }];
+function marksOf({ stretch, playback: { recording } }) {
+  if (!recording) return [];
+  if (!stretch) return expertMarks(recording);
   return [
     { from: stretch.first, to: stretch.last, kind: "stretch" },
     { from: stretch.first, to: stretch.steps.at(-1), kind: "labeled" },

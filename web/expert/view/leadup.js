@@ -42,7 +42,7 @@ export function createLeadUp(task, answer, signal) {
     running = wanted;
     restart();
   };
-  const toggle = h("button", { class: "small", onclick }, "Loop the lead-up");
+  const toggle = h("button", { class: "small", "aria-label": "Loop the lead-up", onclick }, "Lead-up");
   const bar = h("div", { class: "elapsed" });
   const element = h("div", { class: "lead-up" }, createCameras(cameras, loop).element, toggle, bar);
 

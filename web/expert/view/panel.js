@@ -51,7 +51,7 @@ export function createPanel(answer, control, commands) {
       answer.drive
         ? "Hold the controls as if you were in charge."
         : stretch
-          ? "Set key frames, or drive along. The steps between are filled in."
+          ? "Set key frames, or drive along."
           : control.hint,
     );
     label.hidden = Boolean(stretch) || (answer.space.choices !== null && Number.isNaN(answer.values[0]));

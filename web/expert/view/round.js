@@ -46,9 +46,9 @@ export function showWaiting(element, task, connected, answered) {
 }
 
 /** @param {Status} task */
-function reason({ blocked, paused, counts, round, waiting_for }) {
+function reason({ blocked, counts, round, waiting_for }) {
   if (counts.queued > 0)
     return `The ${counts.queued > 1 ? `${counts.queued} states that are left are` : "last state is"} being labeled.`;
   if (blocked) return `Round ${round} needs an operator: ${blocked}`;
-  return `Round ${round} is ${paused ? "paused, and " : ""}waiting for ${waiting_for}.`;
+  return `Round ${round} is waiting for ${waiting_for}.`;
 }

@@ -1,11 +1,14 @@
 /** @import { Playback } from "./playback.js" */
 import { h, svg } from "../dom.js";
 
+const MAIN_SHARES = 3; // of the width, where each column of other cameras has one
+
 /**
  * Shows the playhead's pictures: the first camera large, and the others beside it.
  * @param {{ name: string, width: number, height: number }[]} cameras the first few of camerasOf()
  * @param {Playback} playback
- * @returns {{ element: HTMLElement, overlay: SVGSVGElement | null }} the overlay is in the first camera's pixels
+ * @returns {{ element: HTMLElement, overlay: SVGSVGElement | null, ratio: number }} the overlay is in the first camera's
+ *   pixels, and the ratio is the width to height that leaves that camera no margins
  */
 export function createCameras(cameras, playback) {
   const views = cameras.map(({ name, width, height }) => {
@@ -28,11 +31,12 @@ export function createCameras(cameras, playback) {
   const overlay = main ? svg("svg", { viewBox: `0 0 ${main.width} ${main.height}`, "aria-hidden": true }) : null;
   if (overlay) main.figure.append(overlay);
   const figures = others.map(({ figure }) => figure);
+  const sideShares = others.length > 3 ? 2 : Math.min(1, others.length);
   const element = h(
     "div",
     { class: "cameras", hidden: !main },
-    h("div", { class: "main-camera" }, main?.figure),
-    others.length > 0 && h("div", { class: others.length > 3 ? "other-cameras many" : "other-cameras" }, figures),
+    h("div", { class: "main-camera", style: { flex: `${MAIN_SHARES}` } }, main?.figure),
+    others.length > 0 && h("div", { class: "other-cameras", style: { "--columns": `${sideShares}` } }, figures),
   );
-  return { element, overlay };
+  return { element, overlay, ratio: main ? (main.width / main.height) * (1 + sideShares / MAIN_SHARES) : 0 };
 }
