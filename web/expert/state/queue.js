@@ -76,7 +76,7 @@ export class Queue extends EventTarget {
   advance() {
     this.#items.shift();
     this.#changed();
-    this.sync();
+    setTimeout(() => this.sync()); // after the next state is painted
   }
 
   /** @param {Item} item that was answered, and comes first again */

@@ -6,6 +6,7 @@ import { createCameras } from "../../shared/player/cameras.js";
 import { Playback } from "../../shared/player/playback.js";
 import { camerasOf } from "../../shared/player/recording.js";
 
+const START_MS = 50; // lets the large picture be painted first
 const REST_MS = 700;
 
 /**
@@ -21,13 +22,14 @@ export function createLeadUp(task, answer, signal) {
   let running = false;
   let timer = 0;
 
+  const end = () => answer.item?.step ?? 0;
+  /** Starts from the state's own picture, which is decoded already. */
   const restart = () => {
     const { recording } = answer.playback;
-    const end = answer.item?.step ?? 0;
     clearTimeout(timer);
     update(toggle, { "aria-pressed": wanted });
-    loop.open(recording, running ? 0 : end);
-    if (running && recording && recording.first < end) loop.play(end);
+    loop.open(recording, end());
+    if (running && recording && recording.first < end()) timer = setTimeout(() => loop.play(end()), START_MS);
   };
   /** One picture moves at a time, so the loop rests while the large one plays. */
   const follow = () => {
@@ -47,10 +49,10 @@ export function createLeadUp(task, answer, signal) {
   const element = h("div", { class: "lead-up" }, createCameras(cameras, loop).element, toggle, bar);
 
   answer.addEventListener("change", follow);
-  loop.addEventListener("end", () => (timer = setTimeout(restart, REST_MS)));
+  loop.addEventListener("end", () => (timer = setTimeout(() => loop.play(end()), REST_MS)));
   loop.addEventListener("step", () => {
     const first = loop.recording?.first ?? 0;
-    const steps = (answer.item?.step ?? 0) - first;
+    const steps = end() - first;
     bar.style.scale = `${steps > 0 ? (loop.step - first) / steps : 1} 1`;
   });
   signal.addEventListener("abort", () => {

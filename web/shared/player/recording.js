@@ -5,6 +5,7 @@
 /** @import { Status } from "../types.js" */
 /** @import { Tensor } from "./safetensors.js" */
 import { api, path } from "../api.js";
+import { decodeFrame } from "./decoder.js";
 import { readTensors } from "./safetensors.js";
 
 const CHUNK_PIXELS = 30e6; // stays under the server's limit for a reply, even in PNG
@@ -196,9 +197,9 @@ export class Recording {
       const bytes = /** @type {Uint8Array<ArrayBuffer>} */ (tensors.get(`observation.${camera}`)?.values);
       /** @type {Frame} */
       const fresh = {
-        decoding: createImageBitmap(new Blob([bytes.subarray(offsets[index], offsets[index + 1])]))
-          .catch(() => null)
-          .then((bitmap) => (fresh.bitmap = bitmap)),
+        decoding: decodeFrame(bytes.slice(offsets[index], offsets[index + 1])).then(
+          (bitmap) => (fresh.bitmap = bitmap),
+        ),
       };
       return fresh;
     });
