@@ -17,7 +17,8 @@ from typing import Any
 
 from playwright.sync_api import APIRequestContext, Browser, sync_playwright
 
-BUILD = Path(os.environ.get("DIRK_BUILD", Path(__file__).parent.parent / "build"))
+ROOT = Path(__file__).parent.parent
+BUILD = Path(os.environ.get("DIRK_BUILD", ROOT / "build"))
 TASK = "car"
 TARGET_MS = 50
 
@@ -94,7 +95,8 @@ def main() -> int:
     worst_ms = 0.0
     with car_server() as (url, token), sync_playwright() as playwright:
         api = playwright.request.new_context(base_url=url, extra_http_headers={"Authorization": f"Bearer {token}"})
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+        flags = (ROOT / "tests/web/chromium.flags").read_text().split()
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
         rollouts = call(api, f"/tasks/{TASK}/rollouts")["rollouts"]
         states = [{"rollout": each["id"], "step": step} for each in rollouts for step in range(each["steps"])]
         if len(states) < 2 * options.presses + 2:

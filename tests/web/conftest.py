@@ -20,7 +20,8 @@ def browser():
     program = os.environ.get("DIRK_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "chromium is not on PATH, and DIRK_CHROMIUM is not set"
     with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+        # They keep Chromium off the network, and from spending a second on an address bar for each new context.
+        flags = (ROOT / "tests/web/chromium.flags").read_text().split()
         yield playwright.chromium.launch(executable_path=program, args=flags)
 
 

@@ -11,7 +11,7 @@ TASK = "task"
 ROUTE = f"/label/{TASK}"
 SHADE_PER_STEP = 2
 POLICY_VALUE = 0.4375
-SEEING_MS, DOUBLE_CLICK_MS = 200, 500
+SEEING_MS = 200
 
 CAMERA = {"type": "image", "width": 160, "height": 80, "policy": False}
 DISCRETE = {"type": "discrete", "names": ["left", "straight", "right", "honk", "wait", "wave"]}

@@ -4,7 +4,7 @@ import math
 
 import pytest
 from playwright.sync_api import expect
-from web.expert_page import DISCRETE, DOUBLE_CLICK_MS, PLANE, STEERING, create_task, labels
+from web.expert_page import DISCRETE, PLANE, STEERING, create_task, labels
 
 ARM = {
     "type": "continuous",
@@ -178,7 +178,11 @@ def test_a_value_without_bounds(server, open_desk):
     typed = desk.look()
     desk.page.get_by_label("action[0] value").fill("-1234.5")
     desk.press("Enter")
-    dragged = desk.look(DOUBLE_CLICK_MS)
+    dragged = desk.look()
+    desk.page.mouse.move(5, 300)
+    desk.page.mouse.down()
+    desk.page.mouse.move(*desk.point(".rail", 0.2, 0.5))
+    desk.page.mouse.up()  # a drag from elsewhere is no answer
     desk.page.mouse.click(*desk.point(".rail", 0.999, 0.5))
     desk.saved()
     assert labels(server) == {typed: [-1234.5], dragged: [1]}

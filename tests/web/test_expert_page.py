@@ -132,3 +132,14 @@ def test_markup_stays_text_and_the_page_is_accessible(server, open_desk, axe, ac
     expect(desk.page.get_by_role("dialog")).to_contain_text("Skip: cannot tell")
     axe(desk.page)
     expect(desk.page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_a_reload_does_not_forget_that_the_policy_was_seen(server, open_desk):
+    create_task(server, DISCRETE, [20])
+    desk = open_desk()
+    desk.answer("p")
+    expect(desk.button("straight")).to_contain_text("policy", use_inner_text=True)
+    desk.page.reload()
+    desk.answer("1")
+    desk.saved()
+    assert [entry["saw_policy"] for entry in label_log(server)] == [True]

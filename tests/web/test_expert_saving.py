@@ -124,3 +124,38 @@ def test_labels_for_an_earlier_copy_of_the_task_are_not_sent(server, open_desk):
     desk.button("Discard").click()
     desk.saved()
     assert server.operator.status(TASK)["counts"]["labels"] == 0
+
+
+def test_an_answer_that_the_browser_cannot_keep_stays_on_screen(server, open_desk):
+    create_task(server, DISCRETE)
+    desk = open_desk()
+    desk.page.evaluate("""() => {
+        for (let size = 1 << 22; size; size >>= 1)
+            try { localStorage.filler = (localStorage.filler ?? "") + "x".repeat(size) } catch {}
+    }""")
+    step = desk.answer("1")
+    expect(desk.page.get_by_role("status").filter(has_text="could not keep your answer")).to_be_visible()
+    desk.page.evaluate("localStorage.clear()")
+    assert desk.answer("2") == step
+    desk.saved()
+    assert labels(server) == {step: 1}
+
+
+def test_unsaved_labels_never_go_out_under_the_next_users_name(server, open_desk):
+    create_task(server, DISCRETE)
+    desk = open_desk("expert-1")
+    desk.page.route(LABELS, lambda route: route.abort())
+    first = desk.answer("1")
+    expect(desk.saving).to_have_text("1 not saved yet")
+    desk.button("Sign out").click()
+    expect(desk.button("Sign in")).to_be_visible()
+    desk.page.unroute(LABELS)
+    desk.page.goto(server.invitation("expert-2"))
+    desk.look()
+    desk.page.wait_for_event("response", lambda reply: reply.url.endswith("/session"))  # the old outbox tries again
+    second = desk.answer("2")
+    desk.saved()
+    assert [(row["expert"], row["step"]) for row in server.operator.rows(TASK)] == [("expert-2", second)]
+    desk.page.goto(server.invitation("expert-1"))
+    server.operator.until(TASK, lambda status: status["counts"]["labels"] == 2)
+    assert ("expert-1", first) in [(row["expert"], row["step"]) for row in server.operator.rows(TASK)]

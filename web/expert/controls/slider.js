@@ -23,7 +23,13 @@ export function createSlider(answer, index, { commits, reversed }) {
   const fill = h("span", { class: "fill" });
 
   slider.oninput = () => answer.set({ [index]: space.at(index, slider.valueAsNumber) });
-  if (commits) slider.onpointerup = (event) => event.button === 0 && answer.commit();
+  let pressed = false; // a drag that began elsewhere may end over the slider
+  slider.onpointerdown = (event) => (pressed = event.button === 0);
+  slider.onpointercancel = () => (pressed = false);
+  slider.onpointerup = () => {
+    if (commits && pressed) answer.commit();
+    pressed = false;
+  };
   box.oninput = () => box.validity.valid && answer.set({ [index]: box.valueAsNumber });
   box.onfocus = () => box.select();
   box.onblur = () => answer.aim(null); // redraws a box that was left half typed

@@ -75,6 +75,7 @@ export class Answer extends EventTarget {
     if (!this.item) return;
     const values = Object.assign(this.values, changes);
     this.#aim = null;
+    if (!this.drive && !this.onState) this.#attention.noteShown();
     if (!this.drive) this.playback.seek(Math.max(this.playback.target, this.item.step));
     this.#values = values;
     if (!this.drive) this.#keep(this.item, this.playback.target);
