@@ -13,7 +13,7 @@ import dirk
 
 # `announce` prints once the main thread has handed a request over, so that a signal meets that request.
 PRELUDE = """
-import os, signal, sys, threading, time, dirk
+import atexit, os, signal, sys, threading, time, dirk
 task = dirk.connect().task("t")
 robot = task.robot()
 expert = task.expert(lambda observation: None)
@@ -76,10 +76,11 @@ def busy():
 
 for target in (robot.wait, expert.serve, busy):
     threading.Thread(target=target, daemon=True).start()
-task.upload([[0, 0]], [0])
+atexit.register(task.upload, [[0, 0]], [0])
 """
-    result = subprocess.run([sys.executable, "-c", PRELUDE + script], env=script_env, capture_output=True, timeout=60)
-    assert (result.returncode, result.stderr) == (0, b"")
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", PRELUDE + script]  # numpy's threads at a fork
+    result = subprocess.run(command, env=script_env, capture_output=True, timeout=60)
+    assert (result.returncode, result.stderr, task.status().counts.rollouts) == (0, b"", 1)
 
 
 def test_a_long_poll_holds_up_no_other_thread(task):

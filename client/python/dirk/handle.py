@@ -63,7 +63,8 @@ class Handle:
             except BaseException as error:
                 result.set_exception(error)
 
-        if threading.current_thread() is not threading.main_thread() or self._user == threading.get_ident():
+        main = threading.main_thread()  # no longer alive in atexit, where a thread may not start
+        if threading.current_thread() is not main or not main.is_alive() or self._user == main.ident:
             return self.call(watched)
         helper = threading.Thread(target=settle, name=f"dirk {self.name}", daemon=True)
         try:
