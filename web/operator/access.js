@@ -5,7 +5,7 @@ import { path } from "../shared/api.js";
 import { confirmDialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
 import { askForInvitation, askForToken } from "./credentials.js";
-import { capitalised } from "./format.js";
+import { capitalised, formatDate } from "./format.js";
 import { read, send } from "./live.js";
 import { patch } from "./patch.js";
 import { ago, badge, button, card, muted, presence, table } from "./widgets.js";
@@ -54,14 +54,14 @@ export function accessView(identity) {
  * @param {Identity} identity
  */
 function tokenTable(label, tokens, identity) {
-  const date = (/** @type {number} */ time) => new Date(1000 * time).toLocaleDateString([], { dateStyle: "medium" });
+  if (!tokens.length) return h("p", { class: "muted" }, "There is no session or invitation.");
   return table(label, tokens, ({ id }) => id, [
     { title: "Name", kind: "name", cell: ({ name }) => h("b", {}, name) },
     { title: "Role", cell: ({ role }) => badge(capitalised(role), role === "operator" ? "info" : "") },
     { title: "Kind", cell: ({ kind }) => KINDS[kind] },
     { title: "Last seen", cell: ({ last_seen }) => presence(last_seen) },
     { title: "Created", kind: "wide-only", cell: ({ created }) => ago(created) },
-    { title: "Expires", cell: ({ expires }) => (expires === null ? muted("never") : date(expires)) },
+    { title: "Expires", cell: ({ expires }) => (expires === null ? muted("never") : formatDate(expires)) },
     {
       title: "Actions",
       unseen: true,

@@ -4,7 +4,7 @@
 import { openDialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
 import { href } from "../shared/router.js";
-import { formatClock } from "./format.js";
+import { formatDate } from "./format.js";
 import { send } from "./live.js";
 import { copyable, field, form, options } from "./widgets.js";
 
@@ -25,7 +25,7 @@ export function askForInvitation(task) {
       h(
         "p",
         {},
-        `Send this link to ${identity.name}. It signs one browser in, until ${formatClock(expires)}, and is not shown again.`,
+        `Send this link to ${identity.name}. It signs one browser in, until ${formatDate(expires)}, and is not shown again.`,
       ),
       copyable("Invitation link", location.origin + path + next),
       isLocal &&

@@ -1,5 +1,4 @@
 /** Numbers and times in words. A missing value is a dash. */
-import { formatValue } from "../shared/number.js";
 
 export const NONE = "–";
 
@@ -16,14 +15,22 @@ export function counted(value, noun) {
   return `${formatCount(value)} ${noun}${value === 1 ? "" : "s"}`;
 }
 
-/** @param {number | null | undefined} value */
+const FOUR_DIGITS = new Intl.NumberFormat("en", { minimumSignificantDigits: 4, maximumSignificantDigits: 4 });
+
+/**
+ * With enough digits to tell the ends of a narrow interval apart.
+ * @param {number | null} value
+ */
 export function formatNumber(value) {
-  return formatValue(value ?? NaN);
+  if (value === null) return NONE;
+  const size = Math.abs(value);
+  if (size === 0) return "0";
+  return (size < 1e-4 || size >= 1e7 ? value.toExponential(2) : FOUR_DIGITS.format(value)).replace(/^-/, "−");
 }
 
-/** @param {number} share */
+/** @param {number} share which is 100% only if it is all */
 export function formatPercent(share) {
-  return `${Math.round(100 * share)}%`;
+  return `${Math.min(Math.round(100 * share), share < 1 - 1e-9 ? 99 : Infinity)}%`;
 }
 
 /** @param {number | null} seconds */
@@ -46,6 +53,11 @@ export function formatBytes(bytes) {
 export function formatClock(time) {
   const date = new Date(1000 * time);
   return date.toDateString() === new Date().toDateString() ? date.toLocaleTimeString() : date.toLocaleString();
+}
+
+/** @param {number} time in Unix seconds */
+export function formatDate(time) {
+  return new Date(1000 * time).toLocaleDateString([], { dateStyle: "medium" });
 }
 
 /** @param {number} time in Unix seconds */

@@ -13,7 +13,8 @@ import { taskView } from "./task.js";
 import { tasksView } from "./tasks.js";
 import { missingView } from "./widgets.js";
 
-await Promise.all(["/operator/operator.css", "/vendor/uplot/uPlot.min.css"].map(loadStylesheet));
+const STYLESHEETS = ["operator", "overview/overview", "policies/policies", "rollouts/rollouts", "editor/editor"];
+await Promise.all(STYLESHEETS.map((name) => loadStylesheet(`/operator/${name}.css`)));
 
 /**
  * @param {HTMLElement} container

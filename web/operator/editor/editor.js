@@ -1,163 +1,149 @@
 /** Creating a task or changing its spec, in a form or as JSON. A refresh never touches what is being edited. */
-/** @import { Child } from "../../shared/dom.js" */
 /** @import { Status } from "../../shared/types.js" */
+/** @import { Draft } from "./draft.js" */
 import { ApiError, path } from "../../shared/api.js";
-import { fill, h, update } from "../../shared/dom.js";
+import { fill, h } from "../../shared/dom.js";
 import { href } from "../../shared/router.js";
 import { toast } from "../../shared/toast.js";
 import { send } from "../live.js";
 import { patch } from "../patch.js";
-import { button, callout, field, form, segmented } from "../widgets.js";
+import { button, callout, field, form, muted, segmented } from "../widgets.js";
 import { fromText, NEW_SPEC, toDraft, toSpec, toText } from "./draft.js";
-import { labelingControls, promotionControls, roundControls } from "./loop.js";
-import { actionControls, observationControls } from "./spaces.js";
+import { formParts, part } from "./parts.js";
+import { pointAt } from "./problem.js";
+
+/**
+ * @typedef {object} Edit
+ * @property {Status | undefined} base the task as the draft began from it
+ * @property {string} name
+ * @property {Draft} draft
+ * @property {string | null} json which stands in for the draft while it is shown
+ */
+
+/** @type {[boolean, string][]} */
+const MODES = [
+  [false, "Form"],
+  [true, "JSON"],
+];
+const CONFLICT = "These settings were changed elsewhere after you opened them. Saving replaces that change.";
+
+/** @type {Map<string | undefined, Edit>} by task, so that a look at another view loses nothing */
+const unsaved = new Map();
+
+/**
+ * @param {Status} [task]
+ * @returns {Edit}
+ */
+function freshEdit(task) {
+  return { base: task, name: task?.name ?? "", draft: toDraft(task?.spec ?? NEW_SPEC), json: null };
+}
 
 /** @param {Status} [task] none for a new one */
 export function editorView(task) {
-  /** The server's spec that the draft began from. */
-  let base = task;
-  let draft = toDraft(task?.spec ?? NEW_SPEC);
-  let asJson = false;
-  const name = h("input", { required: true, autocomplete: "off", spellcheck: "false", name: "task" });
-  const json = h("textarea", { class: "json", rows: 26, spellcheck: "false" });
-  const [modes, body, conflict] = [h("div"), h("div", { class: "contents" }), h("div", { class: "contents" })];
+  const key = task?.name;
+  let edit = unsaved.get(key) ?? freshEdit(task);
+  let changes = 0;
+  const [body, conflict, state] = [
+    h("div", { class: "contents" }),
+    h("div", { class: "contents" }),
+    h("div", { class: "row" }),
+  ];
 
   function draw() {
-    patch(
-      modes,
-      segmented(
-        "Edit as",
-        [
-          [false, "Form"],
-          [true, "JSON"],
-        ],
-        asJson,
-        switchTo,
-      ),
-    );
-    if (asJson)
-      return void fill(body, part("Spec", "Every setting, with those of the learner.", field("Spec as JSON", json)));
-    const holdsData = Boolean(base?.counts.rollouts);
-    const fixed = holdsData ? " The task holds data, so types and sizes are fixed." : "";
+    const name = h("input", {
+      required: true,
+      autocomplete: "off",
+      spellcheck: "false",
+      name: "task",
+      value: edit.name,
+    });
+    name.oninput = () => (edit.name = name.value.trim());
+    const json = h("textarea", { class: "json", rows: 26, spellcheck: "false" }, edit.json);
+    json.oninput = () => (edit.json = json.value);
     fill(
       body,
-      part(
-        "Observation",
-        `What the robot records at each step. Experts see every field.${fixed}`,
-        observationControls(draft, holdsData),
-      ),
-      part("Action", "What the policy outputs, and what experts label.", actionControls(draft)),
-      part(
-        "Promotion",
-        "When should a newly trained policy reach the robots?",
-        promotionControls(draft, task && "auto"),
-      ),
-      part("Rounds", "Few labels a round and frequent training save the most expert time.", roundControls(draft)),
-      part(
-        "Labeling",
-        "The expert's page. Its other settings and the learner's are under JSON.",
-        labelingControls(draft),
-      ),
+      !task &&
+        part(
+          "Name",
+          "Robots and commands use it. It cannot change.",
+          field("Task name", name, "Letters, digits and _ - . :"),
+        ),
+      edit.json === null
+        ? formParts(edit.draft, task)
+        : part("Spec", "Every setting, with the learner's.", field("Spec as JSON", json)),
+    );
+    fill(problem());
+    drawState();
+  }
+
+  function drawState() {
+    const changed = task && edit.base && JSON.stringify(task.spec) !== JSON.stringify(edit.base.spec);
+    const load = button("Load the new settings", discard, { class: "small" });
+    patch(conflict, changed && callout("conflict", "warn", CONFLICT, load));
+    patch(
+      state,
+      segmented("Edit as", MODES, edit.json !== null, switchTo),
+      unsaved.has(key) && [muted("Not saved yet"), button("Discard", discard, { class: "small quiet" })],
     );
   }
 
-  /** @param {boolean} wanted */
-  function switchTo(wanted) {
-    if (wanted === asJson) return;
-    const problem = /** @type {HTMLElement} */ (element.querySelector(".problem"));
+  function discard() {
+    unsaved.delete(key);
+    edit = freshEdit(task);
+    draw();
+  }
+
+  /** @param {boolean} asJson */
+  function switchTo(asJson) {
     try {
-      if (wanted) json.value = toText(toSpec(draft));
-      else draft = toDraft(fromText(json.value));
+      if (asJson) edit.json ??= toText(toSpec(edit.draft));
+      else if (edit.json !== null) [edit.draft, edit.json] = [toDraft(fromText(edit.json)), null];
     } catch (error) {
-      return void fill(problem, /** @type {Error} */ (error).message);
+      return void fill(problem(), /** @type {Error} */ (error).message);
     }
-    fill(problem);
-    asJson = wanted;
     draw();
   }
 
   async function save() {
-    element.querySelector("[aria-invalid]")?.removeAttribute("aria-invalid");
-    const target = task?.name ?? name.value.trim();
+    const sentChanges = changes;
+    const spec = edit.json === null ? toSpec(edit.draft) : fromText(edit.json);
     const options = { quiet: true, headers: task ? undefined : { "If-None-Match": "*" } };
-    try {
-      base = await send("PUT", path`/tasks/${target}`, asJson ? fromText(json.value) : toSpec(draft), options);
-    } catch (error) {
+    /** @type {Status} */
+    const saved = await send("PUT", path`/tasks/${edit.name}`, spec, options).catch((error) => {
       if (error instanceof ApiError) pointAt(element, error.message);
       throw error;
-    }
-    if (task) toast("The settings are saved.");
-    else location.hash = href("tasks", target);
+    });
+    if (changes === sentChanges || !task) unsaved.delete(key);
+    if (!task) return void (location.hash = href("tasks", saved.name));
+    task = edit.base = saved;
+    drawState();
+    toast("The settings are saved.");
   }
 
-  /** @param {Status} newer */
-  function load(newer) {
-    [base, draft] = [newer, toDraft(newer.spec)];
-    json.value = toText(newer.spec);
-    patch(conflict);
-    draw();
-  }
-
-  const element = form({ class: "card editor" }, save, (problem) => [
-    !task &&
-      part(
-        "Name",
-        "Robots and commands use it. It cannot change.",
-        field("Task name", name, "Letters, digits and _ - . :"),
-      ),
+  const submit = h("button", { class: "primary" }, task ? "Save" : "Create the task");
+  const element = form({ class: "card editor" }, save, (message) => [
     body,
-    h(
-      "div",
-      { class: "save-bar" },
-      conflict,
-      problem,
-      modes,
-      h("button", { class: "primary" }, task ? "Save" : "Create the task"),
-    ),
+    h("div", { class: "save-bar" }, conflict, message, state, submit),
   ]);
+  const problem = () => /** @type {HTMLElement} */ (element.querySelector(".problem"));
+  element.addEventListener("input", () => {
+    changes++;
+    unsaved.set(key, edit);
+    drawState();
+  });
+  const warn = (/** @type {Event} */ event) => unsaved.has(key) && event.preventDefault();
+  window.addEventListener("beforeunload", warn);
   draw();
+
   return {
     element,
 
     /** @param {Status} [now] */
     update(now) {
-      if (!now || !base || now.revision < base.revision) return;
-      const changed = JSON.stringify(now.spec) !== JSON.stringify(base.spec);
-      const text = "These settings were changed elsewhere after you opened them. Saving replaces that change.";
-      patch(
-        conflict,
-        changed &&
-          callout(
-            "conflict",
-            "warn",
-            text,
-            button("Load the new settings", () => load(now), { class: "small" }),
-          ),
-      );
+      if (now && task && now.revision >= task.revision) task = now; // a read may be older than the save's reply
+      drawState();
     },
+
+    close: () => window.removeEventListener("beforeunload", warn),
   };
-}
-
-/**
- * @param {string} title
- * @param {string} purpose
- * @param {Child} controls
- */
-function part(title, purpose, controls) {
-  const about = h("div", {}, h("h2", {}, title), h("p", { class: "muted" }, purpose));
-  return h("section", { class: "part", "aria-label": title }, about, h("div", { class: "stack" }, controls));
-}
-
-/**
- * Marks and focuses the control that a message of the server's begins with the path of.
- * @param {HTMLFormElement} element
- * @param {string} message
- */
-function pointAt(element, message) {
-  const [named] = message.split(/\[|: /);
-  for (const control of /** @type {NodeListOf<HTMLInputElement>} */ (element.querySelectorAll("[name]"))) {
-    const row = control.closest("[data-field]")?.getAttribute("data-field");
-    if ((row ? `observation.${row}.` : "") + control.name === named)
-      return update(control, { "aria-invalid": true }).focus();
-  }
 }

@@ -63,7 +63,7 @@ export function promotionControls({ loop }, unset) {
     };
     return h("label", {}, radio, h("b", {}, title), h("small", {}, meaning));
   });
-  return [h("div", { class: "choices", role: "radiogroup", "aria-label": "Promotion" }, choices), trial];
+  return [h("div", { class: "promotions", role: "radiogroup", "aria-label": "Promotion" }, choices), trial];
 }
 
 /** @param {Draft} draft */

@@ -38,7 +38,9 @@ export function observationControls({ fields }, holdsData) {
     fields.push(added);
     list.append(row(added));
     list.lastElementChild?.querySelector("input")?.focus();
+    announce();
   });
+  const announce = () => list.dispatchEvent(new Event("input", { bubbles: true }));
 
   /** @param {DraftField} entry */
   function row(entry) {
@@ -53,6 +55,7 @@ export function observationControls({ fields }, holdsData) {
         fields.splice(fields.indexOf(entry), 1);
         element.remove();
         add.focus();
+        announce();
       },
       { class: "small quiet" },
     );

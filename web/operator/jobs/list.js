@@ -87,7 +87,7 @@ function workersCard(workers, tasks) {
     workers.length
       ? table("Workers", workers, ({ id }) => id, [
           { title: "Worker", kind: "name", cell: ({ name }) => h("b", {}, name) },
-          { title: "Started by", cell: ({ kind }) => (kind === "launched" ? "The server" : "You") },
+          { title: "Started by", cell: ({ kind }) => (kind === "launched" ? "The server" : "An operator") },
           { title: "Working on", cell: doing },
           { title: "Last seen", cell: ({ last_seen }) => presence(last_seen) },
         ])

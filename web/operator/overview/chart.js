@@ -1,9 +1,11 @@
 /** One chart, with a readout of its newest point or the one under the pointer. Only this file knows uPlot. */
 /** @import { Child } from "../../shared/dom.js" */
-import { h, update } from "../../shared/dom.js";
+import { h, loadStylesheet, update } from "../../shared/dom.js";
+import { clamp } from "../../shared/number.js";
 import uPlot from "../../vendor/uplot/uPlot.esm.js";
 import { formatPercent } from "../format.js";
 import { patch } from "../patch.js";
+import { scaleFor } from "../scale.js";
 
 /**
  * @typedef {{ x: number, values: number[], low?: number | null, high?: number | null, flagged?: boolean,
@@ -18,7 +20,10 @@ import { patch } from "../patch.js";
  * @property {string} absent why there is no point
  */
 
+await loadStylesheet("/vendor/uplot/uPlot.min.css");
+
 const FONT = "11.5px system-ui, sans-serif";
+const DIGIT_PX = 7.5;
 const MOST_DOTS = 60;
 const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
 const FRACTION_STEPS = [...WHOLE_STEPS.slice(0, 12).map((step) => step / 1e4), ...WHOLE_STEPS];
@@ -71,7 +76,7 @@ export function createChart(look) {
       cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
       scales: {
         x: { time: false, range: () => horizontalRange(span) },
-        y: { range: (_, min, max) => (look.share ? [0, 1] : verticalRange(min, max)) },
+        y: { range: () => (look.share ? [0, 1] : verticalRange(points)) },
       },
       axes: [
         {
@@ -84,8 +89,8 @@ export function createChart(look) {
         },
         {
           ...axis,
-          size: 46,
-          space: 28,
+          size: (_, labels) => 12 + DIGIT_PX * Math.max(4, ...(labels ?? []).map(({ length }) => length)),
+          space: 22,
           grid: { width: 1, stroke: () => colour("--border") },
           values: (_, ticks) => ticks.map((tick) => formatTick(tick)),
         },
@@ -115,6 +120,7 @@ export function createChart(look) {
       [points, newest, span] = [list.toSorted((a, b) => a.x - b.x), list.at(-1), horizontal];
       area.hidden = readout.hidden = !newest;
       absent.hidden = Boolean(newest);
+      element.classList.toggle("blank", !newest);
       showReadout(points[plot.cursor.idx ?? -1] ?? newest);
       const spoken = list.slice(-MOST_DOTS).map(({ caption, text }) => `${caption}: ${text}`);
       update(area, { "aria-label": `${look.title} against ${span.title.toLowerCase()}. ${spoken.join(". ")}` });
@@ -147,14 +153,16 @@ function horizontalRange({ min, max }) {
 }
 
 /**
- * Takes in zero, so that a small change looks small.
- * @param {number | null} min
- * @param {number | null} max
+ * @param {Point[]} points
  * @returns {uPlot.Range.MinMax}
  */
-function verticalRange(min, max) {
-  const [low, high] = [Math.min(0, min ?? 0), Math.max(0, max ?? 0)];
-  return low === high ? [0, 1] : [low * 1.08, high * 1.08];
+function verticalRange(points) {
+  const totals = points.map(({ values }) => values.reduce((a, b) => a + b));
+  const [bottom, top] = scaleFor(
+    totals,
+    points.flatMap(({ low, high }) => [low ?? 0, high ?? 0]),
+  );
+  return [bottom * 1.08, top * 1.08];
 }
 
 /**
@@ -212,9 +220,9 @@ function columns({ stacked, colours }, points) {
  * @param {string} variable
  */
 function drawMarks(plot, points, variable) {
-  const { ctx } = plot;
+  const { ctx, bbox } = plot;
   const lone = new Set(points.filter(({ low }) => low != null).map(({ x }) => x)).size === 1;
-  const top = (/** @type {number} */ value) => plot.valToPos(value, "y", true);
+  const top = (/** @type {number} */ value) => clamp(plot.valToPos(value, "y", true), bbox.top, bbox.top + bbox.height);
   ctx.save();
   ctx.lineWidth = 1.5 * devicePixelRatio;
   ctx.strokeStyle = colour("--surface");

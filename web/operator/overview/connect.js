@@ -1,4 +1,5 @@
 /** What to do with a task that has no rollout yet. */
+/** @import { Child } from "../../shared/dom.js" */
 /** @import { Status } from "../../shared/types.js" */
 import { h } from "../../shared/dom.js";
 import { askForToken } from "../credentials.js";
@@ -6,54 +7,48 @@ import { button, card } from "../widgets.js";
 
 /** @param {Status} task */
 export function connectCard(task) {
-  return card(
-    "Connect a robot",
-    null,
-    h(
-      "ol",
-      { class: "steps" },
-      h(
-        "li",
-        {},
-        h("p", {}, "Give the robot a token. Its name is how it appears here."),
-        button("Create a robot's token", () => askForToken("robot")),
-      ),
-      h(
-        "li",
-        {},
-        h("p", {}, "On the robot, say where the server is."),
-        h("pre", {}, `export DIRK_URL=${location.origin}\nexport DIRK_TOKEN=its-token`),
-      ),
-      h(
-        "li",
-        {},
-        h(
-          "p",
-          {},
-          "Upload a short demonstration, with one row for each step. Then press Advance to train the first policy.",
-        ),
-        h("pre", {}, uploadCommand(task)),
-        h(
-          "p",
-          { class: "muted" },
-          "The Python package and libdirk do this for you, and also fetch and run each new policy.",
-        ),
-      ),
+  /** @type {(text: string, means: Child) => HTMLElement} */
+  const step = (text, means) => h("li", {}, h("p", {}, text), means);
+  const steps = [
+    step(
+      "Give the robot a token. It appears here under the token's name.",
+      button("Create a robot's token", () => askForToken("robot")),
     ),
-  );
+    step(
+      "On the robot, say where the server is.",
+      h("pre", {}, `export DIRK_URL=${location.origin}\nexport DIRK_TOKEN=the-token`),
+    ),
+    step(
+      "Upload a short demonstration, with one entry for each step. Advance then trains the first policy.",
+      h("pre", {}, demonstration(task)),
+    ),
+    step("Run each new policy, and record what it does.", h("pre", {}, EPISODE)),
+  ];
+  const others = "This is the Python package. libdirk has the same calls for C, and any program can upload JSON.";
+  return card("Connect a robot", null, h("ol", { class: "steps" }, steps), h("p", { class: "muted" }, others));
 }
 
+const EPISODE = `with task.robot() as robot:
+    robot.begin()
+    while not done:
+        action = robot.act(observation)
+        robot.record(observation, action)
+        ...
+    robot.finish(success=True)`;
+
 /** @param {Status} task */
-function uploadCommand({ name, spec: { observation, action } }) {
-  const numbers = (size = 1) => `[[${size} number${size === 1 ? "" : "s"}], …]`;
+function demonstration({ name, spec: { observation, action } }) {
   const fields = Object.entries(observation).map(
-    ([key, { type, size }]) => `"${key}": ${type === "image" ? '["base64 JPEG or PNG", …]' : numbers(size)}`,
+    ([key, { type, size, width, height }]) =>
+      `    "${key}": ...,  # shape (steps, ${type === "image" ? `${height}, ${width}, 3` : size})`,
   );
   return [
-    `curl -X PUT "$DIRK_URL/api/v1/tasks/${name}/rollouts/demonstration-1" \\`,
-    `  -H "Authorization: Bearer $DIRK_TOKEN" -H "Content-Type: application/json" -d '{`,
-    `  "observation": {${fields.join(", ")}},`,
-    `  "action": ${action.type === "discrete" ? "[index of the choice, …]" : numbers(action.size)},`,
-    `  "expert": true}'`,
+    "import dirk\n",
+    `task = dirk.connect().task("${name}")`,
+    "observations = {",
+    ...fields,
+    "}",
+    `actions = ...  # ${action.type === "discrete" ? "the index of each step's choice" : `shape (steps, ${action.size})`}`,
+    "task.upload(observations, actions, expert=True)",
   ].join("\n");
 }

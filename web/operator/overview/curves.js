@@ -64,8 +64,13 @@ export function createCurves() {
     h("div", { class: "row spread" }, h("h2", {}, "Each policy's results"), chooser),
     h(
       "div",
+      { class: "charts large" },
+      results.map(({ chart }) => chart.element),
+    ),
+    h(
+      "div",
       { class: "charts" },
-      charts.map((chart) => chart.element),
+      [dataset, disagreement, loss].map((chart) => chart.element),
     ),
   );
 

@@ -71,7 +71,7 @@ function trendCard(task, policies, { verdict, reason }) {
 function datasetCard({ name, dataset, counts }) {
   const links = Object.entries(DATASET_FORMATS).map(([format, text]) => {
     const route = path`/api/v1/tasks/${name}/dataset?format=${format}&version=${dataset}`;
-    return h("a", { class: "button small", href: route, download: `${name}-${dataset}.${format}` }, text);
+    return h("a", { class: "button small", href: route, download: true }, text);
   });
   const size = `${counted(counts.labels, "label")}, from ${counted(counts.rollouts, "rollout")} of ${counted(counts.steps, "step")} in all`;
   return h(

@@ -27,7 +27,7 @@ export function roundCard(task) {
     ),
     h(
       "ol",
-      { class: "phases" },
+      { class: "round-phases" },
       PHASES.map((phase) => phaseStep(task, phase)),
     ),
   );
@@ -46,7 +46,7 @@ function advanceButton(task) {
 }
 
 /** @param {Status} task */
-function remark({ paused, job, phase, progress, counts, policy }) {
+function remark({ paused, job, phase, progress, policy, candidate }) {
   if (job) {
     const link = h("a", { href: href("jobs", job.id) }, `Job ${job.id}`);
     if (job.state === "running") return [link, ` is running on ${job.worker}.`];
@@ -59,7 +59,8 @@ function remark({ paused, job, phase, progress, counts, policy }) {
     const deadline = progress.deadline === null ? "" : `, or at ${formatClock(progress.deadline)}`;
     return `Training starts once every state is labeled or skipped${deadline}.`;
   }
-  if (policy === null && counts.labels > 0) return "Advance trains the first policy on the demonstrations so far.";
+  if (policy === null && candidate === null)
+    return "The first policy is trained on the demonstrations, and on the labels of this round.";
   return "Once the robots have driven enough, the states most worth labeling are queued.";
 }
 
@@ -74,7 +75,7 @@ function phaseStep(task, phase) {
   return h(
     "li",
     { class: order < 0 ? "done" : null, "aria-current": order === 0 ? "step" : null },
-    h("div", { class: "row spread" }, h("b", {}, capitalised(phase)), h("span", {}, text)),
+    h("div", { class: "row" }, h("b", {}, capitalised(phase)), h("span", {}, text)),
     h("progress", { value: share, "aria-label": capitalised(phase) }),
   );
 }

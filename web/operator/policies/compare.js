@@ -74,9 +74,12 @@ function finding([first, second]) {
     const keys = signs.filter(({ sign }) => sign === 2 * side - 1).map(({ key }) => key);
     return keys.length ? [`Policy ${version} has the higher ${keys.join(" and ")}, by more than chance explains.`] : [];
   });
-  return (
-    wins.join(" ") || "Chance could explain the difference between these two. More episodes would narrow the intervals."
-  );
+  if (wins.length) return wins.join(" ");
+  // The server tests returns by Welch's method, which is a little keener with few episodes.
+  const [parent, child] = first.version < second.version ? [first, second] : [second, first];
+  if (child.regression && child.parent === parent.version)
+    return `Policy ${child.version} does worse than its parent, by more than chance explains.`;
+  return "Chance could explain the difference between these two. More episodes would narrow the intervals.";
 }
 
 /**

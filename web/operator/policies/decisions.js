@@ -21,9 +21,11 @@ async function makeCurrent(task, version) {
 /**
  * @param {Status} task
  * @param {number} version
- * @param {string} [label]
+ * @param {boolean} [named] whether the button's text names the policy
  */
-export function rollBackButton(task, version, label = "Roll back") {
+export function rollBackButton(task, version, named = false) {
+  const verb = version < (task.policy ?? 0) ? "Roll back" : "Switch";
+  const label = `${verb} to policy ${version}`;
   const effects = [
     "Robots that are not pinned switch to it after their episode, and the next training starts from it.",
     task.job && `Job ${task.job.id} is cancelled.`,
@@ -32,10 +34,9 @@ export function rollBackButton(task, version, label = "Roll back") {
     "The round goes back to collecting. Every label and every policy is kept.",
   ];
   async function rollBack() {
-    if (await confirmDialog(`Roll back to policy ${version}?`, effects.filter(Boolean).join(" "), "Roll back"))
-      await makeCurrent(task, version);
+    if (await confirmDialog(`${label}?`, effects.filter(Boolean).join(" "), verb)) await makeCurrent(task, version);
   }
-  return button(label, rollBack, { class: "small", "aria-label": `Roll back to policy ${version}` });
+  return button(named ? label : verb, rollBack, { class: "small", "aria-label": label });
 }
 
 /**
@@ -61,7 +62,7 @@ function candidateCallout(task, { version, success, return: reward, regression }
   const results = Math.max(success?.episodes ?? 0, reward?.episodes ?? 0);
   const text =
     promote === "trial"
-      ? ` is on trial with ${trial_robots?.join(", ")}: ${results} of ${counted(trial_episodes, "episode")} so far. It is promoted if its results are no worse.`
+      ? ` is on trial with ${trial_robots?.join(", ")}: it is promoted if it does no worse in ${counted(trial_episodes, "episode")}, and has driven ${results}.`
       : " waits for your decision. To try it first, pin a robot to it.";
   async function reject() {
     await send("DELETE", path`/tasks/${task.name}/policies/candidate`);
@@ -91,7 +92,7 @@ function regressionCallout(task, version, parent) {
       ` It does worse than policy ${parent}, by more than chance explains.`,
     ],
     compareLink(task, parent, version),
-    rollBackButton(task, parent, `Roll back to policy ${parent}`),
+    rollBackButton(task, parent, true),
   );
 }
 

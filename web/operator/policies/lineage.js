@@ -30,7 +30,11 @@ export function drawLineage(policies) {
       const slice = h(
         "div",
         { role: "img", "aria-label": label, title: label, style: { width: `${width}px` } },
-        svg("svg", { viewBox: `0 0 ${width} 2`, preserveAspectRatio: "none", width }, svg("path", { d })),
+        svg(
+          "svg",
+          { viewBox: `0 0 ${width} 2`, preserveAspectRatio: "none", width, "aria-hidden": true },
+          svg("path", { d }),
+        ),
         h("span", { class: policy.state, style: { "margin-left": `${x(own)}px` } }),
       );
       return [policy, slice];

@@ -115,7 +115,7 @@ function actions(task, { version, state, format, bytes }) {
   const download = {
     class: "button small",
     href: path`/api/v1/tasks/${task.name}/policies/${version}`,
-    download: `${task.name}-policy-${version}.${format === "dirk" ? "safetensors" : format}`,
+    download: true,
     title: `${formatBytes(bytes)}, in the format ${format}`,
     "aria-label": `Download policy ${version}`,
   };

@@ -1,7 +1,9 @@
 /** How a policy's results are named, written and drawn. */
 /** @import { Estimate, Status } from "../../shared/types.js" */
 import { h } from "../../shared/dom.js";
+import { clamp } from "../../shared/number.js";
 import { formatNumber, formatPercent, NONE } from "../format.js";
+import { scaleFor } from "../scale.js";
 
 /** @typedef {(value: number) => string} Format */
 
@@ -45,11 +47,16 @@ export function disagreementOf({ spec: { action } }) {
  * @param {(Estimate | null)[]} estimates that the scale must hold
  */
 export function intervalBars({ key, format }, estimates) {
-  const ends = estimates.flatMap((estimate) =>
-    estimate ? [estimate.low ?? estimate.mean, estimate.high ?? estimate.mean] : [],
-  );
-  const [min, max] = key === "success" ? [0, 1] : [Math.min(0, ...ends), Math.max(0, ...ends)];
-  const place = (/** @type {number} */ value) => `${((100 * (value - min)) / (max - min || 1)).toFixed(1)}%`;
+  const known = estimates.filter((estimate) => estimate !== null);
+  const ends = known.flatMap(({ low, high }) => [low ?? 0, high ?? 0]);
+  const [min, max] =
+    key === "success"
+      ? [0, 1]
+      : scaleFor(
+          known.map(({ mean }) => mean),
+          ends,
+        );
+  const place = (/** @type {number} */ value) => `${clamp((100 * (value - min)) / (max - min), 0, 100).toFixed(1)}%`;
   return (/** @type {Estimate | null} */ estimate) => {
     if (!estimate) return NONE;
     const { mean, low, high } = estimate;

@@ -24,29 +24,36 @@ export function replayView(task, id) {
   const listRoute = path`/tasks/${task.name}/rollouts`;
   const player = createPlayer(task);
   const { playback } = player;
-  const loading = new AbortController();
+  const closed = new AbortController();
   const [heading, judgement, details] = [h("div", { class: "row spread" }), h("div"), h("div")];
   const queue = queueCard(task, id, player);
-  const element = h(
+  const replay = h(
     "div",
-    { class: "stack" },
-    heading,
-    h(
-      "div",
-      { class: "replay", hidden: true },
-      h("div", { class: "card" }, player.element),
-      h("div", { class: "aside" }, judgement, queue, details),
-    ),
+    { class: "replay", hidden: true },
+    h("div", { class: "card" }, player.element),
+    h("div", { class: "aside" }, judgement, h("div", {}, queue), details),
   );
+  const element = h("div", { class: "stack" }, heading, replay);
 
   /** @param {RolloutSummary} rollout */
   async function start({ steps }) {
-    const recording = await Recording.load(task, id, 0, steps, loading.signal);
-    /** @type {HTMLElement} */ (element.lastChild).hidden = false;
+    const recording = await Recording.load(task, id, 0, steps, closed.signal);
+    replay.hidden = false;
     player.open(recording);
     player.plots.showActions(true);
     if (!matchMedia("(prefers-reduced-motion: reduce)").matches) playback.play();
   }
+
+  /** @param {KeyboardEvent} event */
+  function onKey(event) {
+    if (event.target !== document.body || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.key === " ") playback.toggle();
+    else if (event.key === "ArrowLeft") playback.seek(playback.target - 1);
+    else if (event.key === "ArrowRight") playback.seek(playback.target + 1);
+    else return;
+    event.preventDefault();
+  }
+  document.addEventListener("keydown", onKey, { signal: closed.signal });
 
   return {
     element,
@@ -62,7 +69,7 @@ export function replayView(task, id) {
       if (!playback.recording) await start(rollout);
     },
     close() {
-      loading.abort();
+      closed.abort();
       player.close();
     },
   };
