@@ -7,7 +7,7 @@ import { showFailure } from "../shared/router.js";
 import { outboxOf } from "./state/outbox.js";
 import { createDesk } from "./view/desk.js";
 
-await loadStylesheet("/expert/expert.css");
+await Promise.all(["/expert/expert.css", "/expert/controls/controls.css"].map(loadStylesheet));
 
 /**
  * @param {HTMLElement} container
