@@ -40,6 +40,8 @@ ARM_TIMER = """() => {
         }, { once: true, capture: true });
     });
 }"""
+QUICKEST_REQUEST_MS = """Math.min(...performance.getEntriesByType("resource")
+    .filter(({ name }) => name.includes("/api/")).map(({ duration }) => duration))"""
 
 
 @contextmanager
@@ -83,6 +85,8 @@ def measure(browser: Browser, link: str, added_ms: int, presses: int, pace_ms: i
             page.keyboard.press(str(1 + press % 9))
             latencies.append(page.evaluate("latency"))
         page.get_by_text("All saved").wait_for()
+        if page.evaluate(QUICKEST_REQUEST_MS) < added_ms:
+            raise RuntimeError("Chromium did not add the delay to every request")
         return sorted(latencies)
 
 
