@@ -8,8 +8,9 @@
 #include "client/policy/inputs.h"
 #include "schema/values.h"
 
-enum entry_kind { ENTRY_ROLLOUT, ENTRY_LABEL, ENTRY_UNDO, ENTRY_EXCLUDE, ENTRY_INCLUDE };
-static const char *const entry_kinds[] = {"rollout", "label", "undo", "exclude", "include", NULL};
+enum entry_kind { ENTRY_ROLLOUT, ENTRY_LABEL, ENTRY_UNDO, ENTRY_EXCLUDE, ENTRY_INCLUDE, ENTRY_WITHDRAW, ENTRY_RESTORE };
+static const char *const entry_kinds[] = {"rollout", "label",    "undo",    "exclude",
+                                          "include", "withdraw", "restore", NULL};
 
 struct mirrored_rollout *mirror_rollouts(const struct mirror *mirror, size_t *count)
 {
@@ -101,7 +102,10 @@ static dirk_status replay_entry(struct mirror *mirror, json_t *entry, dirk_error
     struct mirrored_rollout *rollout = &rollouts[json_integer_value(number)];
     if (kind == ENTRY_LABEL || kind == ENTRY_UNDO)
         return add_label(mirror, rollout, entry, kind == ENTRY_UNDO, error);
-    rollout->excluded = kind == ENTRY_EXCLUDE;
+    if (kind == ENTRY_WITHDRAW || kind == ENTRY_RESTORE)
+        rollout->withdrawn = kind == ENTRY_WITHDRAW;
+    else
+        rollout->excluded = kind == ENTRY_EXCLUDE;
     return DIRK_OK;
 }
 

@@ -16,6 +16,7 @@ struct mirrored_rollout {
     size_t steps, driven_steps;
     uint32_t driver; /* the expert of its driven steps */
     bool excluded;
+    bool withdrawn;        /* its driven steps are no rows, though labels on them are */
     bool scanned;          /* its driven steps are among `states` */
     struct records labels; /* the values are an action */
     struct records states; /* the values are a step_visitor's, and `expert` is the driver on a driven step */

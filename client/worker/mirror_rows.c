@@ -67,16 +67,21 @@ dirk_status mirror_complete(struct mirror *mirror, struct puller *puller, dirk_e
         struct mirrored_rollout *rollout = &rollouts[i];
         if (rollout->excluded)
             continue;
-        status = rollout->driven_steps && !rollout->scanned ? mirror_scan(rollout, puller, NULL, NULL, error)
-                                                            : pull_labeled(rollout, puller, error);
+        bool whole = rollout->driven_steps && !rollout->withdrawn && !rollout->scanned;
+        status = whole ? mirror_scan(rollout, puller, NULL, NULL, error) : pull_labeled(rollout, puller, error);
         records_settle(&rollout->states);
     }
     return status;
 }
 
+static bool counts_as_driven(const struct mirrored_rollout *rollout, const struct record *state)
+{
+    return state->expert != RECORD_NOBODY && !rollout->withdrawn;
+}
+
 bool mirror_is_row(const struct mirrored_rollout *rollout, const struct record *state)
 {
-    return !rollout->excluded && (state->expert != RECORD_NOBODY || records_find(&rollout->labels, state->step));
+    return !rollout->excluded && (counts_as_driven(rollout, state) || records_find(&rollout->labels, state->step));
 }
 
 void mirror_trim(struct mirror *mirror)
@@ -88,7 +93,7 @@ void mirror_trim(struct mirror *mirror)
         for (size_t j = 0; j < records_count(states); j++)
             records_at(states, j)->withdrawn = !mirror_is_row(&rollouts[i], records_at(states, j));
         records_settle(states);
-        rollouts[i].scanned &= !rollouts[i].excluded;
+        rollouts[i].scanned &= !rollouts[i].excluded && !rollouts[i].withdrawn;
     }
 }
 
@@ -108,7 +113,7 @@ static void add_rollout_rows(struct dataset *dataset, const struct mirrored_roll
     const struct records *states = &rollout->states, *labels = &rollout->labels;
     for (size_t i = 0, next = 0; i < records_count(states); i++) {
         const struct record *state = records_at(states, i);
-        bool driven = state->expert != RECORD_NOBODY;
+        bool driven = counts_as_driven(rollout, state);
         for (; next < records_count(labels) && records_at(labels, next)->step <= state->step; next++) {
             const struct record *label = records_at(labels, next);
             add_row(dataset, state->values, label->values);
