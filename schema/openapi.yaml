@@ -326,7 +326,8 @@ paths:
       summary: The policy file that the caller should run
       description: >
         A robot's pinned version, or the candidate if it is a trial robot, or else the current one. The headers
-        `Dirk-Policy`, `Dirk-Policy-Format` and `Dirk-Epoch` describe it. With an `If-None-Match` header that holds its
+        `Dirk-Policy`, `Dirk-Policy-Format` and `Dirk-Epoch` describe it, and `Dirk-Beta` is the status's `beta`.
+        With an `If-None-Match` header that holds its
         `ETag`, 304. With `wait`, the 304 or 404 is held back until there is another policy or the time is up.
       x-roles: [robot, worker]
       parameters: [*wait]
@@ -481,11 +482,11 @@ components:
     Spec: { type: object, required: [observation, action], description: See docs/spec.md }
     Status:
       type: object
-      required: [name, spec, settings, revision, round, phase, policy, candidate, dataset, blocked, paused, epoch, counts, progress, waiting_for, job]
+      required: [name, spec, settings, revision, round, phase, policy, candidate, dataset, blocked, paused, beta, epoch, counts, progress, waiting_for, job]
       properties:
         name: *text
         spec: { $ref: "#/components/schemas/Spec", description: As it was given }
-        settings: { required: [fps, loop, learner, labeling], description: "With the defaults filled in, and `labeling.control` never `auto`" }
+        settings: { required: [fps, loop, learner, labeling, quality], description: "With the defaults filled in, and `labeling.control` never `auto`" }
         revision: *int
         round: *int
         phase: *phase
@@ -494,6 +495,7 @@ components:
         dataset: *int
         blocked: &text_or_null { type: [string, "null"] }
         paused: *bool
+        beta: { type: number, description: The share of steps that an expert aboard takes in this round; see `loop.beta` }
         epoch: *text
         counts: { required: [rollouts, steps, labels, queued], additionalProperties: *int }
         progress:

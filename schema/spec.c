@@ -163,7 +163,7 @@ static dirk_status parse_action(json_t *json, struct spec_action *action, dirk_e
 dirk_status spec_parse(json_t *json, struct spec *spec, dirk_error *error)
 {
     *spec = (struct spec){.json = json_incref(json), .fps = 20};
-    json_t *observation = NULL, *action = NULL, *loop = NULL, *learner = NULL, *labeling = NULL;
+    json_t *observation = NULL, *action = NULL, *loop = NULL, *learner = NULL, *labeling = NULL, *quality = NULL;
     const struct field fields[] = {
         {"observation", .object = &observation, .required = true},
         {"action", .object = &action, .required = true},
@@ -171,6 +171,7 @@ dirk_status spec_parse(json_t *json, struct spec *spec, dirk_error *error)
         {"loop", .object = &loop},
         {"learner", .object = &learner},
         {"labeling", .object = &labeling},
+        {"quality", .object = &quality},
         {0},
     };
     TRY(fields_parse(json, "", fields, error));
@@ -181,6 +182,7 @@ dirk_status spec_parse(json_t *json, struct spec *spec, dirk_error *error)
         return FAIL_NO_MEMORY(error);
     TRY(spec_parse_loop(loop, spec, error));
     TRY(spec_parse_learner(learner, spec, error));
+    TRY(spec_parse_quality(quality, spec, error));
     return spec_parse_labeling(labeling, spec, error);
 }
 

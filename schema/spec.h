@@ -54,6 +54,15 @@ struct spec_loop {
     int promote;          /* enum promotion */
     json_t *trial_robots; /* or NULL */
     int64_t trial_episodes;
+    double beta_start, beta_decay, beta_floor; /* all 0 without mixing */
+    double noise;
+    double help_rate;
+};
+
+struct spec_quality {
+    bool on;
+    double overlap, known, repeats; /* shares of the claims */
+    double tolerance;
 };
 
 struct spec_learner {
@@ -74,18 +83,22 @@ struct spec_learner {
 /* Every pointer in a spec is borrowed from `json`. */
 struct spec {
     json_t *json;     /* owned: the spec as it was given */
-    json_t *settings; /* owned: fps, loop, learner and labeling, with the defaults filled in */
+    json_t *settings; /* owned: fps and each section of settings, with the defaults filled in */
     struct spec_field fields[SPEC_MAX_FIELDS];
     size_t field_count;
     struct spec_action action;
     double fps;
     struct spec_loop loop;
     struct spec_learner learner;
+    struct spec_quality quality;
 };
 
 /* Takes its own reference to `json`. Call spec_free whether or not it succeeds. */
 dirk_status spec_parse(json_t *json, struct spec *spec, dirk_error *error);
 void spec_free(struct spec *spec);
+
+/* The share of steps that an expert aboard takes in a round. */
+double spec_beta(const struct spec *spec, int64_t round);
 
 /* The index of an observation field, or -1. */
 int spec_find_field(const struct spec *spec, const char *name);

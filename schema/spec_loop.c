@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "schema/fields.h"
 #include "schema/spec_settings.h"
 
@@ -5,6 +7,27 @@ enum { YEAR_S = 365 * 86400 };
 
 static const char *const selections[] = {"auto", "random", "all", NULL};
 static const char *const promotions[] = {"auto", "manual", "trial", NULL};
+
+static dirk_status parse_beta(json_t *json, struct spec_loop *loop, json_t *settings, dirk_error *error)
+{
+    loop->beta_start = 1;
+    loop->beta_decay = 0.5;
+    const struct field fields[] = {
+        {"start", .number = &loop->beta_start, .max = 1},
+        {"decay", .number = &loop->beta_decay, .max = 1},
+        {"floor", .number = &loop->beta_floor, .max = 1},
+        {0},
+    };
+    TRY(fields_parse(json, "loop.beta", fields, error));
+    if (loop->beta_floor > loop->beta_start)
+        return FAIL(error, DIRK_INVALID, "loop.beta.floor: must not be above loop.beta.start");
+    return json_object_set_new(settings, "beta", fields_dump(fields)) ? FAIL_NO_MEMORY(error) : DIRK_OK;
+}
+
+double spec_beta(const struct spec *spec, int64_t round)
+{
+    return fmax(spec->loop.beta_floor, spec->loop.beta_start * pow(spec->loop.beta_decay, (double)round));
+}
 
 dirk_status spec_parse_loop(json_t *json, struct spec *spec, dirk_error *error)
 {
@@ -15,7 +38,9 @@ dirk_status spec_parse_loop(json_t *json, struct spec *spec, dirk_error *error)
         .lease_s = 60,
         .stretch_steps = 1,
         .trial_episodes = 10,
+        .help_rate = 0.05,
     };
+    json_t *beta = NULL;
     const struct field fields[] = {
         {"rollouts_per_round", .integer = &loop->rollouts_per_round, .min = 1, .max = 1e9},
         {"labels_per_round", .integer = &loop->labels_per_round, .max = SPEC_MAX_LABELS_PER_ROUND},
@@ -28,6 +53,9 @@ dirk_status spec_parse_loop(json_t *json, struct spec *spec, dirk_error *error)
         {"promote", .choice = &loop->promote, .choices = promotions},
         {"trial_robots", .array = &loop->trial_robots, .max = 1000},
         {"trial_episodes", .integer = &loop->trial_episodes, .min = 1, .max = 100000},
+        {"beta", .object = &beta},
+        {"noise", .number = &loop->noise, .max = 100},
+        {"help_rate", .number = &loop->help_rate, .max = 1},
         {0},
     };
     TRY(fields_parse(json, "loop", fields, error));
@@ -39,5 +67,7 @@ dirk_status spec_parse_loop(json_t *json, struct spec *spec, dirk_error *error)
     json_t *settings = fields_dump(fields);
     if (loop->label_deadline_s == 0)
         json_object_set_new(settings, "label_deadline", json_null());
-    return json_object_set_new(spec->settings, "loop", settings) ? FAIL_NO_MEMORY(error) : DIRK_OK;
+    if (json_object_set_new(spec->settings, "loop", settings))
+        return FAIL_NO_MEMORY(error);
+    return beta ? parse_beta(beta, loop, settings, error) : DIRK_OK;
 }

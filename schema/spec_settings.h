@@ -5,6 +5,7 @@
 
 dirk_status spec_parse_loop(json_t *json, struct spec *spec, dirk_error *error);
 dirk_status spec_parse_learner(json_t *json, struct spec *spec, dirk_error *error);
+dirk_status spec_parse_quality(json_t *json, struct spec *spec, dirk_error *error);
 dirk_status spec_parse_labeling(json_t *json, struct spec *spec, dirk_error *error);
 
 /* Checks that `texts` is NULL or holds `count` short strings. */

@@ -147,6 +147,7 @@ static dirk_status reply_policy(struct request *request, int64_t version, double
                  (long)version, strcmp(policy.format, "dirk") == 0 ? "safetensors" : policy.format);
     reply_header(request, "Dirk-Policy", "%ld", (long)version);
     reply_header(request, "Dirk-Policy-Format", "%s", policy.format);
+    reply_header(request, "Dirk-Beta", "%.15g", spec_beta(&task->spec, task->round));
     reply_header(request, "Dirk-Epoch", "%s", task->epoch);
     return DIRK_OK;
 }
