@@ -375,6 +375,87 @@ paths:
             application/json:
               schema: { required: [experts], properties: { experts: { type: array, items: { $ref: "#/components/schemas/Expert" } } } }
         default: *problem
+  /api/v1/tasks/{task}/answers:
+    parameters: [*task]
+    post:
+      summary: Set known answers, or with a null `action` remove them
+      description: They are never shown to experts, and are no rows of the dataset.
+      x-roles: [operator]
+      requestBody: &answers_body
+        content:
+          application/json:
+            schema:
+              required: [answers]
+              properties:
+                answers: { type: array, items: { $ref: "#/components/schemas/State", properties: { action: { type: [array, number, "null"] } } } }
+      responses: *done
+    get:
+      summary: List the known answers
+      x-roles: [operator]
+      responses: { "200": { <<: *answers_body, description: By rollout and step }, default: *problem }
+  /api/v1/tasks/{task}/disputes:
+    parameters: [*task]
+    get:
+      summary: List the states whose labels differ by more than `quality.tolerance`, and that nobody has reviewed since
+      x-roles: [operator]
+      parameters: [*limit]
+      responses:
+        "200":
+          description: The most recently labeled first. `total` counts them all.
+          content:
+            application/json:
+              schema:
+                required: [disputes, total]
+                properties:
+                  total: *int
+                  disputes:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/State"
+                      required: [distance, labels]
+                      properties:
+                        distance: { type: number, description: The largest between two of its labels }
+                        labels: { type: array, items: { required: [expert, action], properties: { expert: *text, action: { type: [array, number] } } } }
+        default: *problem
+  /api/v1/tasks/{task}/reviews:
+    parameters: [*task]
+    post:
+      summary: Settle a dispute
+      description: The labels of the experts in `drop` leave the dataset. The others stay, each as a row of its own.
+      x-roles: [operator]
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/State", properties: { drop: { type: array, items: *text } } } } }
+      responses: *done
+  /api/v1/tasks/{task}/withdrawals:
+    parameters: [*task]
+    post:
+      summary: Withdraw an expert's labels and driven steps, all or those of the time from `from` to before `to`
+      description: >
+        Unless `retrain` is false, it cancels the job under way, drops the round's queue and trains at once. No later
+        training starts from a policy that saw the withdrawn rows. 409 if there is nothing to withdraw.
+      x-roles: [operator]
+      requestBody:
+        content:
+          application/json:
+            schema: { required: [expert], properties: { expert: *text, from: *number, to: *number, retrain: { type: boolean, default: true } } }
+      responses:
+        "201": { description: Withdrawn, content: { application/json: { schema: &withdrawal_ref { $ref: "#/components/schemas/Withdrawal" } } } }
+        default: *problem
+    get:
+      summary: List the withdrawals
+      x-roles: [operator]
+      responses:
+        "200":
+          description: Newest first
+          content: { application/json: { schema: { required: [withdrawals], properties: { withdrawals: { type: array, items: *withdrawal_ref } } } } }
+        default: *problem
+  /api/v1/tasks/{task}/withdrawals/{id}:
+    parameters: [*task, *id]
+    delete:
+      summary: Restore what was withdrawn, for the next training
+      description: A state that the expert has labeled again since keeps the newer label.
+      x-roles: [operator]
+      responses: *status
   /api/v1/jobs:
     get:
       summary: List jobs, newest first
@@ -577,11 +658,12 @@ components:
       type: object
       description: >
         `rollout` is an arrival: its expert steps are rows from then on. A `label` replaces the row of that rollout, step
-        and expert, and `undo` takes the label back. `exclude` and `include` hide and restore all that a rollout holds.
+        and expert, and `undo` takes the label back. `exclude` and `include` hide and restore all that a rollout holds;
+        `withdraw` and `restore` do so for its expert steps alone.
       required: [version, kind, rollout, time]
       properties:
         version: *int
-        kind: { enum: [rollout, label, undo, exclude, include] }
+        kind: { enum: [rollout, label, undo, exclude, include, withdraw, restore] }
         rollout: *text
         time: *number
         steps: *int
@@ -635,7 +717,7 @@ components:
         trial: *bool
     Expert:
       type: object
-      required: [name, labels, skips, driven_steps, seconds, seconds_per_label, saw_policy, last_active]
+      required: [name, labels, skips, driven_steps, seconds, seconds_per_label, saw_policy, last_active, quality]
       properties:
         name: *text
         labels: *int
@@ -645,6 +727,33 @@ components:
         seconds_per_label: { type: [number, "null"], description: Over the labels that reported their time }
         saw_policy: { type: integer, description: Labels given after seeing the policy's action }
         last_active: *number
+        quality:
+          description: Null unless the spec has a `quality` section. See docs/quality.md.
+          type: [object, "null"]
+          required: [agreement, known, consistency, bias, delay, suspect]
+          properties:
+            agreement: &rate_ref { $ref: "#/components/schemas/Agreement" }
+            known: *rate_ref
+            consistency: *rate_ref
+            bias: { type: [array, "null"], items: *number, description: For each value of a continuous action }
+            delay: { type: [number, "null"], description: Seconds }
+            suspect: { type: boolean, description: "Further from the others, or from the known answers, than chance explains" }
+    Agreement:
+      description: The share of comparisons that are within `quality.tolerance`, and their mean distance. Null without any.
+      type: [object, "null"]
+      required: [share, distance, count]
+      properties: { share: *number, distance: *number, count: *int }
+    Withdrawal:
+      type: object
+      required: [id, expert, from, to, rows, created, restored]
+      properties:
+        id: *int
+        expert: *text
+        from: *number_or_null
+        to: *number_or_null
+        rows: { type: integer, description: That left the dataset }
+        created: *number
+        restored: *number_or_null
     Job:
       type: object
       required: [id, task, kind, round, state, attempt, failures, worker, progress, error, created, started, ended]
@@ -674,7 +783,7 @@ components:
         spec: { $ref: "#/components/schemas/Spec" }
         round: *int
         dataset: { type: integer, description: The version to work on }
-        policy: { type: [integer, "null"], description: The current one; where a warm start begins }
+        policy: { type: [integer, "null"], description: "Where a warm start begins: the current one, unless it saw data that was withdrawn or excluded since" }
         policy_format: *text_or_null
         lease_seconds: { type: number, description: Send heartbeats well within this }
         count: { type: integer, description: "select: how many states to return" }

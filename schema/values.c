@@ -54,3 +54,16 @@ json_t *action_to_json(const struct spec_action *action, const double *values)
 {
     return action->discrete ? json_integer((json_int_t)*values) : values_to_json(values, (size_t)action->size);
 }
+
+double action_distance(const struct spec_action *action, const double *first, const double *second)
+{
+    if (action->discrete)
+        return *first != *second;
+    double sum = 0;
+    for (int64_t i = 0; i < action->size; i++) {
+        double low = action->low[i], high = action->high[i];
+        double distance = fabs(fmin(fmax(first[i], low), high) - fmin(fmax(second[i], low), high));
+        sum += isfinite(high - low) ? distance / (high - low) : distance;
+    }
+    return sum / (double)action->size;
+}

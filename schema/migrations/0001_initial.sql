@@ -31,6 +31,7 @@ CREATE TABLE tasks (
     collected INTEGER NOT NULL DEFAULT 0,        -- episodes that count toward this round
     collecting_after INTEGER NOT NULL DEFAULT 0, -- the dataset version at which that count began
     selected_through INTEGER NOT NULL DEFAULT 0, -- selection has seen the rollouts up to this dataset version
+    withdrawn_at INTEGER NOT NULL DEFAULT 0,     -- policies from before this dataset version saw data that is now gone
     labeling_since REAL NOT NULL DEFAULT 0,
     deadline REAL,                               -- when labeling ends by itself
     spec TEXT NOT NULL
@@ -75,6 +76,7 @@ CREATE TABLE rollouts (
     -- What changes after its arrival. All but the verdict follows from the log.
     verdict INTEGER,          -- an operator's word on success
     excluded INTEGER NOT NULL DEFAULT 0,
+    withdrawn INTEGER NOT NULL DEFAULT 0,  -- its expert steps are no rows
     driven_rows INTEGER NOT NULL,          -- expert steps that no label of the same expert replaces
     label_rows INTEGER NOT NULL DEFAULT 0,
     disagreement_sum REAL NOT NULL DEFAULT 0,
@@ -90,7 +92,7 @@ CREATE INDEX rollouts_by_policy ON rollouts (task, policy) WHERE policy IS NOT N
 CREATE TABLE log (
     task INTEGER NOT NULL REFERENCES tasks,
     version INTEGER NOT NULL,
-    kind TEXT NOT NULL,    -- rollout, label, undo, exclude, include
+    kind TEXT NOT NULL,    -- rollout, label, undo, exclude, include, withdraw, restore
     time REAL NOT NULL,
     labels INTEGER NOT NULL, -- the dataset's rows at this version
     rollout INTEGER NOT NULL REFERENCES rollouts,
@@ -111,6 +113,53 @@ CREATE TABLE skips (
     reason TEXT NOT NULL,
     time REAL NOT NULL,
     PRIMARY KEY (rollout, step, expert)
+) STRICT, WITHOUT ROWID;
+
+-- An operator's withdrawal of an expert's work: the log's entries in (after, through].
+CREATE TABLE withdrawals (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    task INTEGER NOT NULL REFERENCES tasks,
+    expert TEXT NOT NULL,
+    since REAL,
+    until REAL,
+    after INTEGER NOT NULL,
+    through INTEGER NOT NULL,
+    rows INTEGER NOT NULL,
+    created REAL NOT NULL,
+    restored REAL
+) STRICT;
+
+CREATE TABLE known_answers (
+    rollout INTEGER NOT NULL REFERENCES rollouts,
+    step INTEGER NOT NULL,
+    task INTEGER NOT NULL REFERENCES tasks,
+    action BLOB NOT NULL, -- F64 values
+    PRIMARY KEY (rollout, step)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX known_answers_by_task ON known_answers (task);
+
+-- States that were handed to one expert to check their work. To that expert they are leases like any other.
+CREATE TABLE checks (
+    rollout INTEGER NOT NULL REFERENCES rollouts,
+    step INTEGER NOT NULL,
+    holder TEXT NOT NULL,
+    kind INTEGER NOT NULL, -- enum check_kind
+    task INTEGER NOT NULL REFERENCES tasks,
+    steps INTEGER NOT NULL,
+    expires REAL NOT NULL,
+    prefetch INTEGER NOT NULL,
+    settled INTEGER NOT NULL DEFAULT 0,
+    distance REAL,         -- from the same expert's earlier label
+    PRIMARY KEY (rollout, step, holder, kind)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX checks_by_holder ON checks (task, holder, settled);
+
+-- An operator has looked at a disputed state's labels, as they were at this dataset version.
+CREATE TABLE reviews (
+    rollout INTEGER NOT NULL REFERENCES rollouts,
+    step INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    PRIMARY KEY (rollout, step)
 ) STRICT, WITHOUT ROWID;
 
 -- The work that each expert has done, whatever became of it later.
@@ -189,6 +238,7 @@ CREATE TABLE policies (
     round INTEGER NOT NULL,
     job INTEGER UNIQUE REFERENCES jobs, -- null if it was trained elsewhere
     parent INTEGER,
+    dataset INTEGER NOT NULL, -- the version that it was trained on, or that was newest when it was registered
     promoted INTEGER NOT NULL DEFAULT 0, -- it has been the current one
     tally TEXT NOT NULL,
     PRIMARY KEY (task, version)

@@ -8,7 +8,6 @@
 #include "server/loop/round.h"
 #include "server/store/effort.h"
 #include "server/store/log.h"
-#include "server/store/queue.h"
 #include "server/store/upload.h"
 
 static dirk_status write_columns(const struct spec *spec, const struct rollout *rollout, struct upload *upload,
@@ -133,14 +132,4 @@ dirk_status intake_store(struct store *store, const struct task *task, const str
         return status;
     TRY(compare_with_stored(store, task, intake, &found, error));
     return found ? DIRK_OK : FAIL(error, DIRK_UNAVAILABLE, "id: another upload had it, and then failed; try again");
-}
-
-void intake_set_excluded(struct txn *txn, struct task *task, const struct rollout_row *row, bool excluded)
-{
-    if (row->excluded == excluded)
-        return;
-    rollouts_set_excluded(txn, row, excluded);
-    task->labels += excluded ? -row->rows : row->rows;
-    log_append(txn, task, &(struct log_entry){excluded ? LOG_EXCLUDE : LOG_INCLUDE, row->id});
-    queue_drop_rollout(txn, row->id);
 }

@@ -13,6 +13,3 @@ struct intake {
  * same content was there already; other content under the same name is DIRK_CONFLICT. */
 dirk_status intake_store(struct store *store, const struct task *task, const struct intake *intake, bool *created,
                          dirk_error *error);
-
-/* Hides or restores all the rows that a rollout gives the dataset, as a new version. */
-void intake_set_excluded(struct txn *txn, struct task *task, const struct rollout_row *row, bool excluded);

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "schema/values.h"
 #include "server/dataset/window.h"
+#include "server/store/checks.h"
 #include "server/store/effort.h"
 #include "server/store/log.h"
 #include "server/store/queue.h"
@@ -28,18 +30,11 @@ static void find_standing(struct window *window, const struct answer *answer, st
 
 static double measure_disagreement(struct window *window, const struct answer *answer)
 {
-    const struct spec_action *space = &window->task->spec.action;
-    double executed[SPEC_MAX_ACTION_SIZE], sum = 0;
-    if (!window_values(window, column_index(&window->task->spec, COLUMN_ACTION), answer->step, executed))
+    const struct spec *spec = &window->task->spec;
+    double executed[SPEC_MAX_ACTION_SIZE];
+    if (!window_values(window, column_index(spec, COLUMN_ACTION), answer->step, executed))
         return NAN;
-    if (space->discrete)
-        return *executed != *answer->action;
-    for (int64_t i = 0; i < space->size; i++) {
-        double low = space->low[i], high = space->high[i];
-        double distance = fabs(fmin(fmax(executed[i], low), high) - fmin(fmax(answer->action[i], low), high));
-        sum += isfinite(high - low) ? distance / (high - low) : distance;
-    }
-    return sum / (double)space->size;
+    return action_distance(&spec->action, executed, answer->action);
 }
 
 static void append(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct standing *before,
@@ -51,25 +46,24 @@ static void append(struct txn *txn, struct task *task, const struct rollout_row 
     change.disagreement_sum = fmax(entry->disagreement, 0) - fmax(before->disagreement, 0); /* fmax drops a NAN */
     rollouts_count_rows(txn, rollout, &change);
     if (!rollout->excluded)
-        task->labels += change.label_rows + change.driven_rows;
+        task->labels += change.label_rows + (rollout->withdrawn ? 0 : change.driven_rows);
     log_append(txn, task, entry);
 }
 
-static bool repeats(const struct spec_action *space, const struct standing *standing, const double *action)
+static bool repeats(const struct window *window, const struct standing *standing, const double *action)
 {
-    bool same = standing->labeled || standing->driven;
-    for (int64_t i = 0; same && i < space->size; i++)
+    bool same = standing->labeled || (standing->driven && !window->rollout->withdrawn);
+    for (int64_t i = 0; same && i < window->task->spec.action.size; i++)
         same = standing->action[i] == action[i];
     return same;
 }
 
-static bool apply_to_log(struct txn *txn, struct task *task, const struct rollout_row *rollout,
-                         const struct answer *answer)
+bool label_write(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer)
 {
     struct window window = {txn, task, rollout, answer->step, answer->step + 1};
     struct standing standing;
     find_standing(&window, answer, &standing);
-    bool changes = answer->undo ? standing.labeled : !repeats(&task->spec.action, &standing, answer->action);
+    bool changes = answer->undo ? standing.labeled : !repeats(&window, &standing, answer->action);
     if (changes) {
         const struct log_entry entry = {
             .kind = answer->undo ? LOG_UNDO : LOG_LABEL,
@@ -80,6 +74,7 @@ static bool apply_to_log(struct txn *txn, struct task *task, const struct rollou
             .seconds = answer->seconds,
             .disagreement = answer->action && standing.policy_drove ? measure_disagreement(&window, answer) : NAN,
             .saw_policy = answer->saw_policy,
+            .time = answer->time,
         };
         append(txn, task, rollout, &standing, &entry);
     }
@@ -89,7 +84,7 @@ static bool apply_to_log(struct txn *txn, struct task *task, const struct rollou
 
 static bool undo(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer)
 {
-    bool unlabeled = apply_to_log(txn, task, rollout, answer);
+    bool unlabeled = label_write(txn, task, rollout, answer);
     if (!skips_remove(txn, rollout->id, answer->step, answer->expert) && !unlabeled)
         return false;
     uint8_t settled = 0;
@@ -99,13 +94,27 @@ static bool undo(struct txn *txn, struct task *task, const struct rollout_row *r
     return true;
 }
 
+/* Returns whether the state was out with this expert as a check. Comes before the label that it would replace. */
+static bool settle_check(struct txn *txn, const struct task *task, const struct rollout_row *rollout,
+                         const struct answer *answer)
+{
+    if (!task->spec.quality.on)
+        return false;
+    double earlier[SPEC_MAX_ACTION_SIZE], disagreement;
+    bool again =
+        answer->action && log_find_label(txn, task, rollout->id, answer->step, answer->expert, earlier, &disagreement);
+    return checks_settle(txn, rollout->id, answer->step, answer->expert,
+                         again ? action_distance(&task->spec.action, earlier, answer->action) : NAN);
+}
+
 bool label_apply(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer)
 {
     if (answer->undo)
         return undo(txn, task, rollout, answer);
     bool label = answer->action != NULL, timed = !isnan(answer->seconds);
-    bool changed = label ? apply_to_log(txn, task, rollout, answer)
-                         : skips_set(txn, rollout->id, answer->step, answer->expert, answer->skip);
+    bool changed = settle_check(txn, task, rollout, answer);
+    changed |= label ? label_write(txn, task, rollout, answer)
+                     : skips_set(txn, rollout->id, answer->step, answer->expert, answer->skip);
     if (changed) {
         const struct effort effort = {
             .labels = label,

@@ -12,10 +12,15 @@ struct answer {
     bool undo;
     double seconds; /* NAN if unknown */
     int saw_policy; /* -1 if unknown */
+    double time;    /* when it was given; 0 for now */
 };
 
 /* Returns whether it changed anything. The caller goes on with round_continue. */
 bool label_apply(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer);
+
+/* The part of label_apply that changes the dataset, for a label or an undo that an operator makes in an expert's name.
+ */
+bool label_write(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer);
 
 /* Sets taken[step - from] for each step in [from, to) that an expert drove, labeled or skipped. */
 void label_mark_settled(struct txn *txn, const struct task *task, const struct rollout_row *rollout, int64_t from,

@@ -25,7 +25,7 @@ static void emit_driven_before(struct merge *merge, int64_t end)
     const struct rollout_row *rollout = merge->row.window->rollout;
     double action[SPEC_MAX_ACTION_SIZE];
     for (; merge->next_driven < end; merge->next_driven++)
-        if (window_expert_action(merge->row.window, merge->next_driven, action))
+        if (!rollout->withdrawn && window_expert_action(merge->row.window, merge->next_driven, action))
             emit(merge, merge->next_driven, rollout->expert_name, rollout->source, action);
 }
 

@@ -3,6 +3,7 @@
 #include "server/http/handlers.h"
 #include "server/loop/round.h"
 #include "server/loop/selection.h"
+#include "server/quality/sampling.h"
 #include "server/store/leases.h"
 
 enum { MAX_VALUES_A_REPLY = 1 << 20 };
@@ -57,6 +58,7 @@ dirk_status post_claims(struct request *request)
     TRY(request_json(request, fields));
     json_auto_t *claims =
         leases_take(request->txn, &request->task, request->caller.name, count < most ? count : most, prefetch);
+    sampling_add_checks(request->txn, &request->task, request->caller.name, count, prefetch, claims);
     if (json_array_size(claims) == 0) {
         request_defer(request, wait_s, leases_next_lapse(request->txn, &request->task));
     } else { /* read the observations without holding up other writers */

@@ -3,6 +3,7 @@
 #include "schema/safetensors.h"
 #include "server/dataset/intake.h"
 #include "server/dataset/window.h"
+#include "server/dataset/withdrawal.h"
 #include "server/http/handlers.h"
 #include "server/loop/round.h"
 
@@ -142,7 +143,7 @@ dirk_status patch_rollout(struct request *request)
     TRY(request_json(request, fields));
     if (json_object_get(request->json, "success"))
         rollouts_set_verdict(request->txn, &row, success);
-    intake_set_excluded(request->txn, &request->task, &row, excluded);
+    withdrawal_set_excluded(request->txn, &request->task, &row, excluded);
     round_continue(request->txn, &request->task);
 
     struct rollout_filter filter = ROLLOUT_FILTER_INIT;

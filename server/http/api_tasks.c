@@ -4,7 +4,6 @@
 #include "server/http/handlers.h"
 #include "server/loop/round.h"
 #include "server/loop/status.h"
-#include "server/store/effort.h"
 #include "server/store/policies.h"
 #include "server/store/watch.h"
 
@@ -95,9 +94,4 @@ dirk_status post_resume(struct request *request)
 dirk_status get_robots(struct request *request)
 {
     return reply_json(request, MHD_HTTP_OK, json_pack("{so}", "robots", robots_list(request->txn, &request->task)));
-}
-
-dirk_status get_experts(struct request *request)
-{
-    return reply_json(request, MHD_HTTP_OK, json_pack("{so}", "experts", effort_list(request->txn, &request->task)));
 }

@@ -11,7 +11,10 @@ void metrics_count_request(const struct route *route, unsigned code, double seco
 /* api_access.c */
 handler post_session, get_session, delete_session, post_token, get_tokens, delete_token, post_invitation;
 /* api_tasks.c */
-handler get_tasks, put_task, get_task, post_advance, post_pause, post_resume, get_robots, get_experts;
+handler get_tasks, put_task, get_task, post_advance, post_pause, post_resume, get_robots;
+/* api_quality.c */
+handler get_experts, post_answers, get_answers, get_disputes, post_review, post_withdrawal, get_withdrawals,
+    delete_withdrawal;
 /* api_events.c */
 handler get_events;
 /* api_rollouts.c */

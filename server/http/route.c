@@ -30,7 +30,15 @@ const struct route routes[] = {
     {"POST", TASK "/pause", OPERATOR, post_pause, WRITES},
     {"POST", TASK "/resume", OPERATOR, post_resume, WRITES},
     {"GET", TASK "/robots", OPERATOR, get_robots, READS},
+
     {"GET", TASK "/experts", OPERATOR, get_experts, READS},
+    {"POST", TASK "/answers", OPERATOR, post_answers, WRITES | TAKES_JSON},
+    {"GET", TASK "/answers", OPERATOR, get_answers, READS},
+    {"GET", TASK "/disputes", OPERATOR, get_disputes, READS | TAKES_QUERY},
+    {"POST", TASK "/reviews", OPERATOR, post_review, WRITES | TAKES_JSON},
+    {"POST", TASK "/withdrawals", OPERATOR, post_withdrawal, WRITES | TAKES_JSON},
+    {"GET", TASK "/withdrawals", OPERATOR, get_withdrawals, READS},
+    {"DELETE", TASK "/withdrawals/{id}", OPERATOR, delete_withdrawal, WRITES},
 
     {"GET", TASK "/rollouts", OPERATOR, get_rollouts, READS | TAKES_QUERY},
     {"PUT", TASK "/rollouts/{rollout}", ROBOT, put_rollout, READS | TAKES_FILE},

@@ -129,13 +129,25 @@ void round_end_training(struct txn *txn, struct task *task)
     round_continue(txn, task);
 }
 
-void round_restart(struct txn *txn, struct task *task)
+static void cancel_job(struct txn *txn, const struct task *task)
 {
     struct job job;
     if (jobs_get(txn, task->job, &job) && job.state != JOB_FAILED) {
         job.state = JOB_CANCELLED;
         jobs_save(txn, &job);
     }
+}
+
+void round_restart(struct txn *txn, struct task *task)
+{
+    cancel_job(txn, task);
     open_collecting(txn, task);
+    round_continue(txn, task);
+}
+
+void round_train_now(struct txn *txn, struct task *task)
+{
+    cancel_job(txn, task);
+    open_training(txn, task);
     round_continue(txn, task);
 }

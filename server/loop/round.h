@@ -25,3 +25,5 @@ void round_end_training(struct txn *txn, struct task *task);
 
 /* Cancels the job, drops the round's queue, and starts collecting afresh. */
 void round_restart(struct txn *txn, struct task *task);
+/* The same, but starts training. */
+void round_train_now(struct txn *txn, struct task *task);

@@ -104,10 +104,11 @@ dirk_status selection_find_state(struct txn *txn, const struct task *task, const
                                  int64_t step, struct rollout_row *row, dirk_error *error)
 {
     if ((!row->id || strcmp(row->name, rollout) != 0) && !rollouts_find(txn, task, rollout, row))
-        return FAIL(error, DIRK_INVALID, "%s.rollout: the task has none named \"%s\"", path, rollout);
+        return FAIL(error, DIRK_INVALID, "%s%srollout: the task has none named \"%s\"", path, *path ? "." : "",
+                    rollout);
     if (step < 0 || step >= row->steps)
-        return FAIL(error, DIRK_INVALID, "%s.step: the rollout \"%s\" has the steps 0 to %ld, not %ld", path, rollout,
-                    (long)row->steps - 1, (long)step);
+        return FAIL(error, DIRK_INVALID, "%s%sstep: the rollout \"%s\" has the steps 0 to %ld, not %ld", path,
+                    *path ? "." : "", rollout, (long)row->steps - 1, (long)step);
     return DIRK_OK;
 }
 
@@ -179,7 +180,7 @@ void selection_top_up_backlog(struct txn *txn, const struct task *task)
     struct pool pool = {txn, task};
     for (struct rollout_row row = {.version = after};
          rollouts_next_unsettled(txn, task, row.version, task->dataset, &row);)
-        if (row.rows < row.steps)
+        if (row.driven_rows + row.label_rows < row.steps)
             pool_add(&pool, &row);
     for (int64_t draws = DRAWS_A_STATE * missing; draws > 0 && missing > 0 && pool_size(&pool) > 0; draws--) {
         const struct member *member = (struct member *)pool.members.data + randombytes_uniform(pool_size(&pool));

@@ -12,7 +12,7 @@ enum { MAX_LOG_BYTES = 1 << 20, MAX_ERROR_CHARACTERS = 2000 };
 const char *const job_kind_names[] = {"select", "train", NULL};
 const char *const job_state_names[] = {"queued", "running", "done", "failed", "cancelled", NULL};
 
-#define FROM_JOBS " FROM jobs JOIN tasks ON tasks.id = task "
+#define FROM_JOBS " FROM jobs JOIN tasks ON tasks.id = jobs.task "
 #define SELECT_JOB "SELECT jobs.id, attempt, failures, jobs.dataset, worker, kind, state, due, name" FROM_JOBS
 #define SELECT_DESCRIPTION                                                                                             \
     "SELECT jobs.id, name AS task, kind, jobs.round, state, attempt, failures, "                                       \
@@ -144,8 +144,9 @@ json_t *jobs_assignment(struct txn *txn, int64_t id)
 {
     return QUERY_OBJECT(txn,
                         "SELECT jobs.id, attempt, kind, name AS task, epoch, jobs.spec AS 'spec:json', jobs.round, "
-                        "jobs.dataset, jobs.policy, (SELECT format FROM policies WHERE policies.task = jobs.task AND "
-                        "version = jobs.policy) AS policy_format" FROM_JOBS "WHERE jobs.id = ?",
+                        "jobs.dataset, version AS policy, format AS policy_format" FROM_JOBS
+                        "LEFT JOIN policies ON policies.task = jobs.task AND version = jobs.policy AND "
+                        "policies.dataset >= withdrawn_at WHERE jobs.id = ?",
                         INT(id));
 }
 

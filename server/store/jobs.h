@@ -37,6 +37,7 @@ void jobs_append_log(struct txn *txn, const struct job *job, const char *text);
 json_t *jobs_describe(struct txn *txn, int64_t id);
 json_t *jobs_list(struct txn *txn, const char *task, int64_t before, int64_t limit);
 json_t *jobs_read_log(struct txn *txn, int64_t id);
+/* It names no policy to start from where that has learned from data that was withdrawn since. */
 json_t *jobs_assignment(struct txn *txn, int64_t id);
 /* {"task", "kind", "state", "jobs"} for each that occurs. */
 json_t *jobs_count(struct txn *txn);

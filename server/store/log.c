@@ -1,18 +1,12 @@
 #include "server/store/log.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "schema/clock.h"
 #include "schema/values.h"
-#include "server/store/db.h"
+#include "server/store/action.h"
 
-static const char *const kind_names[] = {"rollout", "label", "undo", "exclude", "include"};
-
-static size_t action_bytes(const struct task *task)
-{
-    return (size_t)task->spec.action.size * sizeof(double);
-}
+static const char *const kind_names[] = {"rollout", "label", "undo", "exclude", "include", "withdraw", "restore"};
 
 void log_append(struct txn *txn, struct task *task, const struct log_entry *entry)
 {
@@ -21,24 +15,11 @@ void log_append(struct txn *txn, struct task *task, const struct log_entry *entr
     EXECUTE(txn,
             "INSERT INTO log (task, version, kind, time, labels, rollout, step, expert, action, seconds, saw_policy, "
             "disagreement) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            INT(task->id), INT(task->dataset), TEXT(kind_names[entry->kind]), REAL(clock_unix_s()), INT(task->labels),
-            INT(entry->rollout), INT_IF(entry->expert, entry->step), TEXT(entry->expert),
-            BLOB(entry->action, action_bytes(task)), REAL(label ? entry->seconds : NAN),
-            INT_IF(label && entry->saw_policy >= 0, entry->saw_policy), REAL(label ? entry->disagreement : NAN));
-}
-
-/* False for an entry that has none, which is an undo. */
-static bool read_action(struct txn *txn, const struct task *task, sqlite3_stmt *row, int column, double *action)
-{
-    if (sqlite3_column_type(row, column) == SQLITE_NULL)
-        return false;
-    const void *data = sqlite3_column_blob(row, column);
-    if (!data || (size_t)sqlite3_column_bytes(row, column) != action_bytes(task)) {
-        db_fail(txn, SQLITE_CORRUPT);
-        return false;
-    }
-    memcpy(action, data, action_bytes(task));
-    return true;
+            INT(task->id), INT(task->dataset), TEXT(kind_names[entry->kind]),
+            REAL(entry->time > 0 ? entry->time : clock_unix_s()), INT(task->labels), INT(entry->rollout),
+            INT_IF(entry->expert, entry->step), TEXT(entry->expert), ACTION(task, entry->action),
+            REAL(label ? entry->seconds : NAN), INT_IF(label && entry->saw_policy >= 0, entry->saw_policy),
+            REAL(label ? entry->disagreement : NAN));
 }
 
 bool log_find_label(struct txn *txn, const struct task *task, int64_t rollout, int64_t step, const char *expert,
@@ -48,7 +29,7 @@ bool log_find_label(struct txn *txn, const struct task *task, int64_t rollout, i
                               "SELECT action, disagreement FROM log WHERE rollout = ? AND step = ? AND expert = ? "
                               "ORDER BY version DESC LIMIT 1",
                               INT(rollout), INT(step), TEXT(expert));
-    if (!db_next(txn, row) || !read_action(txn, task, row, 0, action))
+    if (!db_next(txn, row) || !action_read(txn, task, row, 0, action))
         return false;
     *disagreement = sqlite3_column_type(row, 1) == SQLITE_NULL ? NAN : sqlite3_column_double(row, 1);
     return true;
@@ -64,7 +45,7 @@ void log_visit_labels(struct txn *txn, const struct task *task, int64_t rollout,
                               INT(rollout), INT(from), INT(to), INT(version));
     double action[SPEC_MAX_ACTION_SIZE];
     while (db_next(txn, row))
-        if (read_action(txn, task, row, 2, action))
+        if (action_read(txn, task, row, 2, action))
             visit(context, sqlite3_column_int64(row, 0), db_text(row, 1), action);
 }
 
@@ -109,7 +90,7 @@ json_t *log_list(struct txn *txn, const struct task *task, int64_t after, int64_
     while (db_next(txn, row)) {
         json_t *entry = db_row_object(txn, row);
         drop_nulls(entry);
-        int failed = read_action(txn, task, row, 0, action) &&
+        int failed = action_read(txn, task, row, 0, action) &&
                      json_object_set_new(entry, "action", action_to_json(&task->spec.action, action));
         if (json_array_append_new(entries, entry) || failed)
             db_fail(txn, SQLITE_NOMEM);

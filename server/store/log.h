@@ -3,7 +3,7 @@
 
 #include "server/store/rollouts.h"
 
-enum log_kind { LOG_ROLLOUT, LOG_LABEL, LOG_UNDO, LOG_EXCLUDE, LOG_INCLUDE };
+enum log_kind { LOG_ROLLOUT, LOG_LABEL, LOG_UNDO, LOG_EXCLUDE, LOG_INCLUDE, LOG_WITHDRAW, LOG_RESTORE };
 
 struct log_entry {
     enum log_kind kind;
@@ -15,6 +15,7 @@ struct log_entry {
     const double *action;
     double seconds, disagreement;
     int saw_policy;
+    double time; /* 0 for now */
 };
 
 /* Makes the next dataset version, with task->labels as its number of rows. */

@@ -13,12 +13,13 @@ int64_t policies_insert(struct txn *txn, const struct task *task, const struct p
     char *text = db_dump(txn, tally);
     int64_t version = QUERY_INT(
         txn,
-        "INSERT INTO policies (task, version, upload, format, bytes, created, round, job, tally, parent) "
+        "INSERT INTO policies (task, version, upload, format, bytes, created, round, job, tally, parent, dataset) "
         "VALUES (?1, (SELECT coalesce(max(version), 0) + 1 FROM policies WHERE task = ?1), ?2, ?3, ?4, ?5, ?6, "
         "nullif(?7, 0), coalesce(?8, (SELECT tally FROM jobs WHERE id = ?7)), "
-        "iif(?7, (SELECT policy FROM jobs WHERE id = ?7), nullif(?9, 0))) RETURNING version",
+        "iif(?7, (SELECT policy FROM jobs WHERE id = ?7), nullif(?9, 0)), "
+        "iif(?7, (SELECT dataset FROM jobs WHERE id = ?7), ?10)) RETURNING version",
         INT(task->id), INT(policy->upload), TEXT(policy->format), INT(policy->bytes), REAL(clock_unix_s()),
-        INT(task->round), INT(job), TEXT(text), INT(task->policy));
+        INT(task->round), INT(job), TEXT(text), INT(task->policy), INT(task->dataset));
     free(text);
     return version;
 }
@@ -48,7 +49,7 @@ void policies_mark_promoted(struct txn *txn, const struct task *task, int64_t ve
 json_t *policies_list(struct txn *txn, const struct task *task)
 {
     return QUERY_OBJECTS(txn,
-                         "SELECT version, format, bytes, policies.created, policies.round, parent, dataset, "
+                         "SELECT version, format, bytes, policies.created, policies.round, parent, jobs.dataset, "
                          "job, CASE WHEN version = ?2 THEN 'current' WHEN version = ?3 THEN 'candidate' "
                          "WHEN promoted THEN 'retired' ELSE 'rejected' END AS state, "
                          "coalesce(metrics, '{}') AS 'metrics:json', policies.tally ->> 'labels' AS labels, "

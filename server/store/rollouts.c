@@ -6,23 +6,29 @@
 #include "schema/clock.h"
 #include "server/store/db.h"
 
-#define SELECT_ROW                                                                                                     \
-    "SELECT id, upload, version, steps, first_step, expert_steps, driven_rows + label_rows, source, excluded, name, "  \
-    "expert_name FROM rollouts "
+#define ROW_COLUMNS                                                                                                    \
+    "id, upload, version, steps, first_step, expert_steps, driven_rows, label_rows, source, excluded, name, "          \
+    "expert_name"
+#define SELECT_ROW "SELECT " ROW_COLUMNS ", withdrawn FROM rollouts "
+/* The rollout's last entry of these kinds, up to the version ?3. */
+#define LAST_OF(kinds)                                                                                                 \
+    "(SELECT kind FROM log WHERE rollout = id AND step IS NULL AND expert IS NULL AND version <= ?3 AND "              \
+    "kind IN ('rollout', " kinds ") ORDER BY version DESC LIMIT 1)"
 #define UNSETTLED "NOT excluded AND expert_steps < steps"
 
 static bool read_row(struct txn *txn, sqlite3_stmt *found, struct rollout_row *row)
 {
     if (!db_next(txn, found))
         return false;
-    int64_t *numbers[] = {&row->id,         &row->upload,       &row->version, &row->steps,
-                          &row->first_step, &row->expert_steps, &row->rows};
+    int64_t *numbers[] = {&row->id,         &row->upload,       &row->version,     &row->steps,
+                          &row->first_step, &row->expert_steps, &row->driven_rows, &row->label_rows};
     for (int i = 0; i < (int)COUNT_OF(numbers); i++)
         *numbers[i] = sqlite3_column_int64(found, i);
-    row->source = sqlite3_column_int(found, 7);
-    row->excluded = sqlite3_column_int(found, 8);
-    COPY_TEXT(row->name, found, 9);
-    COPY_TEXT(row->expert_name, found, 10);
+    row->source = sqlite3_column_int(found, 8);
+    row->excluded = sqlite3_column_int(found, 9);
+    COPY_TEXT(row->name, found, 10);
+    COPY_TEXT(row->expert_name, found, 11);
+    row->withdrawn = sqlite3_column_int(found, 12);
     return true;
 }
 
@@ -79,12 +85,25 @@ bool rollouts_next_in_dataset(struct txn *txn, const struct task *task, int64_t 
 {
     return read_row(txn,
                     QUERY(txn,
-                          SELECT_ROW "WHERE task = ?1 AND version > ?2 AND version <= ?3 AND (expert_steps > 0 OR "
-                                     "EXISTS (SELECT 1 FROM log WHERE rollout = id AND step >= 0 AND version <= ?3)) "
-                                     "AND 'exclude' != (SELECT kind FROM log WHERE rollout = id AND step IS NULL AND "
-                                     "expert IS NULL AND version <= ?3 ORDER BY version DESC LIMIT 1) "
-                                     "ORDER BY version LIMIT 1",
+                          "SELECT " ROW_COLUMNS ", 'withdraw' = " LAST_OF(
+                              "'withdraw', 'restore'") " FROM rollouts WHERE task = ?1 AND version > ?2 AND version <= "
+                                                       "?3 AND (expert_steps > 0 OR "
+                                                       "EXISTS (SELECT 1 FROM log WHERE rollout = id AND step >= 0 AND "
+                                                       "version <= ?3)) "
+                                                       "AND 'exclude' != " LAST_OF(
+                                                           "'exclude', 'include'") " ORDER BY version LIMIT 1",
                           INT(task->id), INT(after), INT(through)),
+                    row);
+}
+
+bool rollouts_next_driven_by(struct txn *txn, const struct task *task, int64_t after, const char *expert, double since,
+                             double until, struct rollout_row *row)
+{
+    return read_row(txn,
+                    QUERY(txn,
+                          SELECT_ROW "WHERE task = ? AND version > ? AND expert_name = ? AND NOT withdrawn AND "
+                                     "created >= ? AND created < ? ORDER BY version LIMIT 1",
+                          INT(task->id), INT(after), TEXT(expert), REAL(since), REAL(until)),
                     row);
 }
 
@@ -145,9 +164,10 @@ void rollouts_count_rows(struct txn *txn, const struct rollout_row *row, const s
             REAL(change->disagreement_sum), INT(row->id));
 }
 
-void rollouts_set_excluded(struct txn *txn, const struct rollout_row *row, bool excluded)
+void rollouts_save_flags(struct txn *txn, const struct rollout_row *row)
 {
-    EXECUTE(txn, "UPDATE rollouts SET excluded = ? WHERE id = ?", INT(excluded), INT(row->id));
+    EXECUTE(txn, "UPDATE rollouts SET excluded = ?, withdrawn = ? WHERE id = ?", INT(row->excluded),
+            INT(row->withdrawn), INT(row->id));
 }
 
 void rollouts_set_verdict(struct txn *txn, const struct rollout_row *row, int success)
@@ -158,7 +178,7 @@ void rollouts_set_verdict(struct txn *txn, const struct rollout_row *row, int su
 #define SELECT_SUMMARY                                                                                                 \
     "SELECT name AS id, version, created, round, robot, policy, steps, "                                               \
     "coalesce(details ->> 'expert_source', 'policy') AS source, expert_name, expert_steps, "                           \
-    "iif(excluded, 0, driven_rows + label_rows) AS labels, total_reward AS 'return', "                                 \
+    "iif(excluded, 0, iif(withdrawn, 0, driven_rows) + label_rows) AS labels, total_reward AS 'return', "              \
     "coalesce(verdict, success) AS 'success:bool', verdict IS NOT NULL AS 'judged:bool', "                             \
     "excluded AS 'excluded:bool', episode, first_step, coalesce(details -> 'meta', '{}') AS 'meta:json' "              \
     "FROM rollouts WHERE task = ?1 AND version < ?2 AND (?3 IS NULL OR robot = ?3) AND "                               \

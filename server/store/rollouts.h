@@ -6,12 +6,18 @@
 
 struct rollout_row {
     int64_t id, upload, version, steps, first_step, expert_steps;
-    int64_t rows; /* that it gives the dataset, unless it is excluded */
-    int source;   /* enum source, of its expert steps */
-    bool excluded;
+    int64_t driven_rows, label_rows;
+    int source; /* enum source, of its expert steps */
+    bool excluded, withdrawn;
     char name[IDENTIFIER_MAX_BYTES + 1];
     char expert_name[NAME_MAX_BYTES + 1];
 };
+
+/* What it gives the dataset, unless it is excluded. */
+static inline int64_t rollout_rows(const struct rollout_row *row)
+{
+    return row->label_rows + (row->withdrawn ? 0 : row->driven_rows);
+}
 
 /* What the server adds to an upload. */
 struct arrival {
@@ -36,9 +42,13 @@ json_t *rollouts_details(struct txn *txn, const struct rollout_row *row);
 /* Each finds the first that arrived in (after, through], and may overwrite `row` while walking on from row->version. */
 bool rollouts_next_unsettled(struct txn *txn, const struct task *task, int64_t after, int64_t through,
                              struct rollout_row *row);
-/* ...that was not excluded at the version `through`, and has had expert steps or labels by then. */
+/* ...that was not excluded at the version `through`, and has had expert steps or labels by then.
+ * Its `withdrawn` is as of that version. */
 bool rollouts_next_in_dataset(struct txn *txn, const struct task *task, int64_t after, int64_t through,
                               struct rollout_row *row);
+/* ...whose expert steps are this expert's and not withdrawn, and that arrived in the time [since, until). */
+bool rollouts_next_driven_by(struct txn *txn, const struct task *task, int64_t after, const char *expert, double since,
+                             double until, struct rollout_row *row);
 /* The version just before the newest `count` rollouts that may have steps to label. */
 int64_t rollouts_before_newest_unsettled(struct txn *txn, const struct task *task, int64_t count);
 
@@ -56,7 +66,8 @@ struct row_change {
     double disagreement_sum;
 };
 void rollouts_count_rows(struct txn *txn, const struct rollout_row *row, const struct row_change *change);
-void rollouts_set_excluded(struct txn *txn, const struct rollout_row *row, bool excluded);
+/* Saves `excluded` and `withdrawn`. */
+void rollouts_save_flags(struct txn *txn, const struct rollout_row *row);
 /* -1 withdraws it. */
 void rollouts_set_verdict(struct txn *txn, const struct rollout_row *row, int success);
 

@@ -27,7 +27,7 @@ dirk_status tasks_load(struct txn *txn, const char *name, struct task *task, dir
     sqlite3_stmt *row = QUERY(txn,
                               "SELECT name, epoch, phase, paused, labeling_since, spec, id, revision, round, job, "
                               "policy, candidate, dataset, rollouts, steps, labels, collected, collecting_after, "
-                              "selected_through FROM tasks WHERE name = ?",
+                              "selected_through, withdrawn_at FROM tasks WHERE name = ?",
                               TEXT(name));
     if (!db_next(txn, row))
         return FAIL(error, DIRK_NOT_FOUND, "task: there is none named \"%s\"", name);
@@ -37,10 +37,20 @@ dirk_status tasks_load(struct txn *txn, const char *name, struct task *task, dir
     task->phase = fields_find_choice(phase_names, db_text(row, 2));
     task->paused = sqlite3_column_int(row, 3);
     task->labeling_since = sqlite3_column_double(row, 4);
-    int64_t *counters[] = {
-        &task->id,        &task->revision,         &task->round,           &task->job,   &task->policy,
-        &task->candidate, &task->dataset,          &task->rollouts,        &task->steps, &task->labels,
-        &task->collected, &task->collecting_after, &task->selected_through};
+    int64_t *counters[] = {&task->id,
+                           &task->revision,
+                           &task->round,
+                           &task->job,
+                           &task->policy,
+                           &task->candidate,
+                           &task->dataset,
+                           &task->rollouts,
+                           &task->steps,
+                           &task->labels,
+                           &task->collected,
+                           &task->collecting_after,
+                           &task->selected_through,
+                           &task->withdrawn_at};
     for (int i = 0; i < (int)COUNT_OF(counters); i++)
         *counters[i] = sqlite3_column_int64(row, 6 + i);
     json_auto_t *spec = json_loads(db_text(row, 5), 0, NULL);
@@ -66,11 +76,12 @@ void tasks_save(struct txn *txn, struct task *task)
     EXECUTE(txn,
             "UPDATE tasks SET revision = ?, round = ?, phase = ?, paused = ?, job = nullif(?, 0), "
             "policy = nullif(?, 0), candidate = nullif(?, 0), dataset = ?, rollouts = ?, steps = ?, labels = ?, "
-            "collected = ?, collecting_after = ?, selected_through = ?, labeling_since = ?, deadline = ? WHERE id = ?",
+            "collected = ?, collecting_after = ?, selected_through = ?, labeling_since = ?, deadline = ?, "
+            "withdrawn_at = ? WHERE id = ?",
             INT(task->revision), INT(task->round), TEXT(phase_names[task->phase]), INT(task->paused), INT(task->job),
             INT(task->policy), INT(task->candidate), INT(task->dataset), INT(task->rollouts), INT(task->steps),
             INT(task->labels), INT(task->collected), INT(task->collecting_after), INT(task->selected_through),
-            REAL(task->labeling_since), REAL(task_deadline(task)), INT(task->id));
+            REAL(task->labeling_since), REAL(task_deadline(task)), INT(task->withdrawn_at), INT(task->id));
     txn_announce(txn, task->name, CHANGE_STATUS);
 }
 

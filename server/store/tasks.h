@@ -19,7 +19,7 @@ struct task {
     bool paused;
     int64_t job, policy, candidate;
     int64_t dataset, rollouts, steps, labels;
-    int64_t collected, collecting_after, selected_through;
+    int64_t collected, collecting_after, selected_through, withdrawn_at;
     double labeling_since;
 };
 

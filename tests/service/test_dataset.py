@@ -16,9 +16,13 @@ def test_every_version_keeps_the_rows_that_a_simple_model_gives(scenario, seed):
     chance = random.Random(seed)
     task = scenario(rollouts_per_round=999)
     experts = {name: task.server.user(name, "expert") for name in ("a", "b", "c")}
-    driven, labels, excluded, names, versions = {}, {}, set(), [], {}
+    driven, labels, excluded, names, versions, withdrawals = {}, {}, set(), [], {}, {}
     for _ in range(150):
-        move = chance.choice(["upload", "exclude"] + ["label"] * 8 + ["undo"] * 4 + ["skip"]) if names else "upload"
+        move = (
+            chance.choice(["upload", "exclude", "withdraw", "restore"] + ["label"] * 8 + ["undo"] * 4 + ["skip"])
+            if names
+            else "upload"
+        )
         expert, step = chance.choice("abc"), chance.randrange(3)
         name = f"r{len(names):03}" if move == "upload" else chance.choice(names[-3:])
         key = (name, step, expert)
@@ -30,12 +34,25 @@ def test_every_version_keeps_the_rows_that_a_simple_model_gives(scenario, seed):
         elif move == "exclude":
             excluded ^= {name}
             task.operator.ok("PATCH", f"/tasks/t/rollouts/{name}", {"excluded": name in excluded})
+        elif move == "withdraw":
+            reply = task.operator.call("POST", "/tasks/t/withdrawals", {"expert": expert, "retrain": False})
+            taken = [{key: rows.pop(key) for key in list(rows) if key[2] == expert} for rows in (driven, labels)]
+            assert reply.status == (201 if any(taken) else 409)
+            if any(taken):
+                withdrawals[reply.json()["id"]] = taken
+        elif move == "restore" and withdrawals:
+            restored = chance.choice(list(withdrawals))
+            task.operator.ok("DELETE", f"/tasks/t/withdrawals/{restored}")
+            taken = withdrawals.pop(restored)
+            driven, labels = driven | taken[0], labels | taken[1]
         elif move == "label":
             action = [chance.choice([0.25, 0.5, 2])]
             task.answer((name, step), expert=experts[expert], action=action)
             if (driven | labels).get(key, ("", None))[1] != action:
                 labels[key] = ("label", action)
-        else:
+                for _, withdrawn_labels in withdrawals.values():
+                    withdrawn_labels.pop(key, None)
+        elif move != "restore":
             task.answer((name, step), expert=experts[expert], **{move: True if move == "undo" else "unclear"})
             if move == "undo":
                 labels.pop(key, None)
@@ -46,7 +63,7 @@ def test_every_version_keeps_the_rows_that_a_simple_model_gives(scenario, seed):
     for version, rows in versions.items():
         assert task.rows(f"&version={version}") == rows
     entries = task.worker.get("/tasks/t/log?after=0")["entries"]
-    assert [entry["version"] for entry in entries] == list(versions)
+    assert [entry["version"] for entry in entries] == list(range(1, max(versions) + 1))
 
 
 def test_a_bad_label_spoils_its_whole_batch(scenario):
