@@ -53,7 +53,10 @@ def test_a_round_is_followed_paused_and_advanced(start_server, sign_in, axe):
     loop.label(1)
     expect(step).to_have_text("Labeling1 of 3 states")
     expect(region(page, "Round 0")).to_contain_text(f"Waiting for {loop.status['waiting_for']}")
-    expect(page.get_by_role("link", name="Label 2 states")).to_have_attribute("href", "#/label/arm")
+    page.get_by_role("link", name="Label 2 states").click()
+    expect(page.get_by_label("Timeline")).to_be_visible()
+    page.go_back()
+    expect(step).to_have_text("Labeling1 of 3 states")
     axe(page)
 
     button(page, "Advance").click()
