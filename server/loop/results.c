@@ -143,11 +143,17 @@ static json_t *find_trend(const struct results *each, size_t newest)
         return json_pack("{ssss}", "verdict", "unknown", "reason",
                          "It takes rollouts that report success or reward, from at least two policies.");
 
+    char old[64], new[64];
+    if (half > 1 && recent.judged >= TREND_MIN_EPISODES && recent.successes == recent.judged &&
+        change.measure == MEASURE_SUCCESS)
+        return json_pack(
+            "{ssso}", "verdict", "flat", "reason",
+            json_sprintf("All %ld episodes of %s succeeded.", (long)recent.judged, name_policies(new, versions, half)));
+
     static const char *const verdicts[] = {"worse", "flat", "improving"};
     bool few = !change.direction &&
                (change.episodes_before < TREND_MIN_EPISODES || change.episodes_after < TREND_MIN_EPISODES);
     bool rate = change.measure == MEASURE_SUCCESS;
-    char old[64], new[64];
     json_t *reason = json_sprintf(
         rate ? "Success went from %.0f%% (%s, %ld episodes) to %.0f%% (%s, %ld episodes)%s"
              : "The mean return went from %.5g (%s, %ld episodes) to %.5g (%s, %ld episodes)%s",

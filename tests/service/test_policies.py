@@ -140,11 +140,12 @@ def test_a_policy_gets_no_credit_for_an_experts_driving(scenario):
     task.upload("first-half", 2, policy=1, reward=[1, 1], episode="run")
     task.upload("second-half", 2, **result, episode="run", first_step=2)
     task.upload("helped", 2, **result, expert=[False, True])
+    task.upload("abandoned", 2, policy=1, expert=[False, True])
     task.upload("shown", 2, **result, expert=True)
     task.answer(("helped", 0), action=[1])
     task.answer(("helped", 0), ("helped", 1), action=[0.75])
     [policy] = report(task)["policies"]
-    assert (policy["episodes"], policy["success"]["mean"], policy["return"]["mean"]) == (2, 0.5, 4)
+    assert (policy["episodes"], policy["success"]["mean"], policy["return"]["mean"]) == (3, 1 / 3, 4)
     assert policy["disagreement"] == 0.25
 
 
@@ -169,3 +170,12 @@ def test_the_trend_and_the_regression_flag_allow_for_chance(scenario, before, af
     newest = report(task)["policies"][1]
     assert newest["regression"] == (verdict == "worse")
     assert (newest["labels"], newest["sources"]["demonstration"], newest["expert_seconds"]) == (20, 20, 1)
+
+
+def test_the_trend_is_flat_once_everything_succeeds(scenario):
+    task = scenario(rollouts_per_round=99)
+    verdicts = []
+    for success in (False, False, True, True):
+        drive(task, task.push_policy(), [success] * 6)
+        verdicts.append(report(task)["trend"]["verdict"])
+    assert verdicts == ["unknown", "flat", "improving", "flat"]
