@@ -11,6 +11,13 @@
 
 enum { FLOAT_DIGITS = 9 };
 
+static bool assess;
+
+static const struct flag flags[] = {
+    {{"assess", .boolean = &assess}, NULL, "Answer with an object that also says whether the policy asks for help"},
+    {{0}},
+};
+
 struct actor {
     dirk_policy *policy;
     struct spec spec;
@@ -49,12 +56,19 @@ static dirk_status read_observation(struct actor *actor, json_t *object, dirk_va
     return DIRK_OK;
 }
 
-static dirk_status print_action(const struct spec_action *spec, const float *action, dirk_error *error)
+static dirk_status print_action(const struct actor *actor, const float *action, dirk_error *error)
 {
+    const struct spec_action *spec = &actor->spec.action;
     double values[SPEC_MAX_ACTION_SIZE];
     for (int64_t i = 0; i < spec->size; i++)
         values[i] = action[i];
     json_auto_t *json = action_to_json(spec, values);
+    if (assess) {
+        dirk_assessment step;
+        TRY(dirk_policy_assess(actor->policy, &step, error));
+        json = json_pack("{so sf sf sf sf sb}", "action", json, "novelty", step.novelty, "uncertainty",
+                         step.uncertainty, "doubt", step.doubt, "threshold", step.threshold, "asks", step.asks);
+    }
     if (json_dumpf(json, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(FLOAT_DIGITS)) != 0 || putchar('\n') == EOF ||
         fflush(stdout) != 0)
         return FAIL(error, DIRK_IO, "cannot write the action: %m");
@@ -75,7 +89,7 @@ static dirk_status answer(struct actor *actor, const char *line, size_t size, di
     TRY(read_observation(actor, object, values, &count, error));
     float action[SPEC_MAX_ACTION_SIZE];
     TRY(dirk_policy_act(actor->policy, values, count, action, error));
-    return print_action(&actor->spec.action, action, error);
+    return print_action(actor, action, error);
 }
 
 static dirk_status run(struct invocation *invocation, dirk_error *error)
@@ -97,7 +111,7 @@ static dirk_status run(struct invocation *invocation, dirk_error *error)
 }
 
 const struct command act_commands[] = {
-    {"act", "POLICY_FILE", "Run a policy file on observations from standard input", run, NULL,
+    {"act", "POLICY_FILE", "Run a policy file on observations from standard input", run, flags,
      "Needs no server. Each line is a JSON object of observation fields, such as {\"state\": [0.1, 0.2]}, and gets "
      "its\n"
      "action as one JSON line. An empty line starts a new episode."},

@@ -11,15 +11,25 @@ enum { UNSET = -1, ROUNDS_WITH_EXPERT = 5 };
 static const char *task;
 static int64_t episodes = UNSET, rounds = UNSET, seed = UNSET, steps, unseen_episodes;
 static bool demonstrate, with_expert, no_camera;
+static struct corrections corrections;
 
 static const struct flag flags[] = {
     {{"task", .text = &task}, "NAME", "The task, which is created if it is new (default: car)"},
     {{"episodes", .integer = &episodes, .max = 1e6}, "N", "Drive N episodes, whatever the round needs, and stop"},
     {{"rounds", .integer = &rounds, .max = 1e6},
      "N",
-     "Stop at the Nth new policy (default: never, or 5 with --expert)"},
+     "Stop at the Nth new policy (default: never, or 5 if the scripted expert labels)"},
     {{"demonstrate", .boolean = &demonstrate}, NULL, "The scripted expert drives (default: one episode)"},
     {{"expert", .boolean = &with_expert}, NULL, "The scripted expert labels the queue; needs an operator's token"},
+    {{"mix", .boolean = &corrections.mix}, NULL, "The scripted expert drives the share of steps that loop.beta sets"},
+    {{"noise", .boolean = &corrections.noise}, NULL, "With --demonstrate: add the noise that loop.noise sets"},
+    {{"takeover", .number = &corrections.takeover_gap, .min = 1e-6, .max = 1e6},
+     "GAP",
+     "The scripted expert takes over where the policy's action is this far off"},
+    {{"ask", .boolean = &corrections.when_asked},
+     NULL,
+     "The scripted expert takes over where the policy asks for help"},
+    {{"hold", .integer = &corrections.hold_steps, .min = 1, .max = 1e6}, "N", "A takeover lasts N steps (default: 1)"},
     {{"evaluate", .integer = &unseen_episodes, .min = 1, .max = 1e4}, "N", "Score each policy on N unseen episodes"},
     {{"seed", .integer = &seed, .max = 1e15}, "N", "Of the first episode; the next ones count up (default: random)"},
     {{"steps", .integer = &steps, .min = 1, .max = 1e6}, "N", "Cut each episode short after N steps"},
@@ -38,10 +48,11 @@ static void report_episode(const struct episode *episode, bool json)
     static const char *const endings[] = {
         [SIM_RUNNING] = "cut short", [SIM_SUCCESS] = "success", [SIM_FAILURE] = "failure"};
     if (json) {
-        print_event(json_pack("{ss ss sI so? sI sf so?}", "event", "episode", "rollout", episode->rollout, "seed",
+        print_event(json_pack("{ss ss sI so? sI sI sf so?}", "event", "episode", "rollout", episode->rollout, "seed",
                               (json_int_t)episode->seed, "policy",
                               episode->policy ? json_integer(episode->policy) : NULL, "steps",
-                              (json_int_t)episode->steps, "return", episode->total_reward, "success",
+                              (json_int_t)episode->steps, "expert_steps", (json_int_t)episode->expert_steps, "return",
+                              episode->total_reward, "success",
                               episode->outcome == SIM_RUNNING ? NULL : json_boolean(episode->outcome == SIM_SUCCESS)));
         return;
     }
@@ -49,8 +60,11 @@ static void report_episode(const struct episode *episode, bool json)
         printf("Policy %" PRId64, episode->policy);
     else
         printf("The scripted expert");
-    printf(" drove seed %" PRIu64 ": %s after %" PRId64 " steps, return %.1f\n", episode->seed,
-           endings[episode->outcome], episode->steps, episode->total_reward);
+    printf(" drove seed %" PRIu64 ": %s after %" PRId64 " steps, return %.1f", episode->seed, endings[episode->outcome],
+           episode->steps, episode->total_reward);
+    if (episode->policy && episode->expert_steps)
+        printf(", with %" PRId64 " steps by the scripted expert", episode->expert_steps);
+    putchar('\n');
 }
 
 static dirk_status report_policy(const struct pace *pace, bool json, dirk_error *error)
@@ -116,6 +130,8 @@ static dirk_status follow_rounds(struct pace *pace, bool json, dirk_error *error
         if (pace->event == PACE_WAITING && pace->blocked && rounds != UNSET)
             return FAIL(error, DIRK_CONFLICT, "task %s is blocked: %s", pace->driver->task, pace->waiting_for);
         TRY(report(pace, json, error));
+        if (pace->event == PACE_EPISODE && new_policies < 0) /* --mix began without a policy, so the first is new */
+            new_policies = 0;
         if (episodes_are_done(pace) || (pace->event == PACE_POLICY && ++new_policies == rounds))
             break;
     }
@@ -147,14 +163,26 @@ static dirk_status run_on_task(struct invocation *invocation, struct pace *pace,
     return follow_rounds(pace, invocation->json, error);
 }
 
-static dirk_status run_robot(struct invocation *invocation, dirk_error *error)
+static dirk_status check_flags(dirk_error *error)
 {
     if (demonstrate && (with_expert || rounds != UNSET || unseen_episodes))
         return FAIL(error, DIRK_INVALID,
                     "--demonstrate runs no policy, so it takes no --expert, --rounds or --evaluate");
     if (episodes != UNSET && rounds != UNSET)
         return FAIL(error, DIRK_INVALID, "give --episodes or --rounds, not both");
-    if (with_expert && episodes == UNSET && rounds == UNSET)
+    if (demonstrate + corrections.mix + corrections_supervise(&corrections) > 1)
+        return FAIL(error, DIRK_INVALID, "give one of --demonstrate, --mix, and --takeover or --ask");
+    if (corrections.noise && !demonstrate)
+        return FAIL(error, DIRK_INVALID, "--noise needs --demonstrate");
+    if (corrections.hold_steps && !corrections_supervise(&corrections))
+        return FAIL(error, DIRK_INVALID, "--hold needs --takeover or --ask");
+    return DIRK_OK;
+}
+
+static dirk_status run_robot(struct invocation *invocation, dirk_error *error)
+{
+    TRY(check_flags(error));
+    if ((with_expert || corrections_label(&corrections)) && episodes == UNSET && rounds == UNSET)
         rounds = ROUNDS_WITH_EXPERT; /* nothing else would slow the loop down, or end it */
     if (sodium_init() < 0)
         return FAIL(error, DIRK_INTERNAL, "cannot start libsodium");
@@ -167,7 +195,8 @@ static dirk_status run_robot(struct invocation *invocation, dirk_error *error)
                             .task = task ? task : kind->default_task,
                             .camera = !no_camera,
                             .seed = seed == UNSET ? randombytes_random() : (uint64_t)seed,
-                            .max_steps = steps};
+                            .max_steps = steps,
+                            .corrections = corrections};
     struct scripted_expert expert = {0};
     struct pace pace = {.driver = &driver,
                         .expert = with_expert ? &expert : NULL,

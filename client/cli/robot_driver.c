@@ -1,7 +1,9 @@
 #include "client/cli/robot_driver.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/lib/api.h"
@@ -35,8 +37,33 @@ static dirk_status check_fit(const struct driver *driver, json_t *task_spec, dir
         status = FAIL(error, DIRK_CONFLICT,
                       "task %s has other observation fields or another action than this robot; choose one with --task",
                       driver->task);
+    if (status == DIRK_OK && driver->corrections.mix && task.loop.beta_start == 0 && task.loop.beta_floor == 0)
+        status = FAIL(error, DIRK_CONFLICT, "--mix needs loop.beta in the spec of task %s", driver->task);
+    if (status == DIRK_OK && driver->corrections.noise && task.loop.noise == 0)
+        status = FAIL(error, DIRK_CONFLICT, "--noise needs a loop.noise over 0 in the spec of task %s", driver->task);
     spec_free(&own);
     spec_free(&task);
+    return status;
+}
+
+/* DIRK_CONFLICT if it exists. */
+static dirk_status create_task(const struct driver *driver, dirk_client *client, dirk_error *error)
+{
+    json_auto_t *spec = own_spec(driver->kind, driver->camera);
+    const struct corrections *corrections = &driver->corrections;
+    if ((corrections->mix || corrections->noise) &&
+        json_object_set_new(spec, "loop",
+                            corrections->mix ? json_pack("{s{}}", "beta") : json_pack("{si}", "noise", 1)))
+        return FAIL_NO_MEMORY(error);
+    char path[IDENTIFIER_MAX_BYTES + 16], *body = json_dumps(spec, JSON_COMPACT);
+    if (!body)
+        return FAIL_NO_MEMORY(error);
+    snprintf(path, sizeof path, "/tasks/%s", driver->task);
+    const dirk_request request = {"PUT", path, body, strlen(body), .if_none_match = "*"};
+    dirk_status status = dirk_client_request(client, &request, NULL, error);
+    free(body);
+    if (status == DIRK_FORBIDDEN)
+        return FAIL(error, status, "there is no task %s, and only an operator's token can create it", driver->task);
     return status;
 }
 
@@ -45,17 +72,15 @@ dirk_status driver_prepare_task(const struct driver *driver, dirk_client *client
     TRY(fields_check_identifier(driver->task, "--task", error));
     json_auto_t *task = NULL;
     dirk_status status = api_get(client, &task, error, "/tasks/%s", driver->task);
-    *created = status == DIRK_NOT_FOUND;
-    if (!*created)
-        return status == DIRK_OK ? check_fit(driver, json_object_get(task, "spec"), error) : status;
-
-    json_auto_t *spec = own_spec(driver->kind, driver->camera);
-    if (!spec)
-        return FAIL_NO_MEMORY(error);
-    status = api_send(client, (struct api_call){"PUT", spec}, NULL, error, "/tasks/%s", driver->task);
-    if (status == DIRK_FORBIDDEN)
-        return FAIL(error, status, "there is no task %s, and only an operator's token can create it", driver->task);
-    return status;
+    *created = false;
+    if (status == DIRK_NOT_FOUND) {
+        status = create_task(driver, client, error);
+        *created = status == DIRK_OK;
+        if (status != DIRK_CONFLICT) /* or else someone was quicker, and their spec stands */
+            return status;
+        status = api_get(client, &task, error, "/tasks/%s", driver->task);
+    }
+    return status == DIRK_OK ? check_fit(driver, json_object_get(task, "spec"), error) : status;
 }
 
 dirk_status driver_open(struct driver *driver, const dirk_client_options *connection, dirk_error *error)
@@ -91,16 +116,42 @@ dirk_status driver_fetch_policy(struct driver *driver, int64_t *version, dirk_er
     return status;
 }
 
+/* Says whether the expert controls the step. If not, `action` is the policy's. */
+static dirk_status share_control(struct driver *driver, const struct sim_observation *seen, float *action,
+                                 size_t action_size, bool *expert, dirk_error *error)
+{
+    const struct corrections *corrections = &driver->corrections;
+    if (corrections->mix)
+        TRY(dirk_robot_mix(driver->robot, expert, error));
+    if (*expert)
+        return DIRK_OK;
+    TRY(dirk_robot_act(driver->robot, seen->values, seen->count, action, action_size, error));
+    if (!corrections_supervise(corrections))
+        return DIRK_OK;
+    dirk_takeover takeover = {.when_asked = corrections->when_asked, .hold_steps = (size_t)corrections->hold_steps};
+    float meant[SPEC_MAX_ACTION_SIZE];
+    TRY(driver->kind->expert(seen, meant, error));
+    for (size_t i = 0; corrections->takeover_gap > 0 && i < action_size; i++)
+        takeover.wanted |= fabsf(action[i] - meant[i]) > corrections->takeover_gap;
+    return dirk_robot_take_over(driver->robot, &takeover, expert, error);
+}
+
 static dirk_status record_step(struct driver *driver, bool demonstration, struct episode *episode, dirk_error *error)
 {
     struct sim_observation seen;
-    float action[SPEC_MAX_ACTION_SIZE];
+    float action[SPEC_MAX_ACTION_SIZE], meant[SPEC_MAX_ACTION_SIZE];
     size_t action_size = dirk_robot_inspect(driver->robot)->action_size;
+    bool expert = demonstration, noisy = demonstration && driver->corrections.noise;
     driver->kind->observe(driver->sim, &seen);
-    TRY(demonstration ? driver->kind->expert(&seen, action, error)
-                      : dirk_robot_act(driver->robot, seen.values, seen.count, action, action_size, error));
+    if (!demonstration)
+        TRY(share_control(driver, &seen, action, action_size, &expert, error));
+    if (expert)
+        TRY(driver->kind->expert(&seen, noisy ? meant : action, error));
+    if (noisy)
+        TRY(dirk_robot_perturb(driver->robot, meant, action, action_size, error));
     struct sim_step result = driver->kind->step(driver->sim, action);
     episode->steps++;
+    episode->expert_steps += expert;
     episode->total_reward += result.reward;
     episode->outcome = result.outcome;
     const dirk_step step = {.observation = seen.values,
@@ -108,7 +159,8 @@ static dirk_status record_step(struct driver *driver, bool demonstration, struct
                             .action = action,
                             .action_size = action_size,
                             .action_type = DIRK_F32,
-                            .expert = demonstration,
+                            .expert = expert,
+                            .expert_action = noisy ? meant : NULL,
                             .reward = &result.reward};
     return dirk_robot_record(driver->robot, &step, error);
 }
@@ -119,6 +171,7 @@ dirk_status driver_run_episode(struct driver *driver, bool demonstration, struct
     *episode = (struct episode){.seed = driver->seed++};
     episode->policy = demonstration ? 0 : dirk_robot_inspect(driver->robot)->policy;
     driver->kind->reset(driver->sim, episode->seed);
+    dirk_robot_seed(driver->robot, episode->seed);
     while (episode->outcome == SIM_RUNNING && (driver->max_steps == 0 || episode->steps < driver->max_steps))
         TRY(record_step(driver, demonstration, episode, error));
 
@@ -127,7 +180,7 @@ dirk_status driver_run_episode(struct driver *driver, bool demonstration, struct
     char seed[24];
     snprintf(seed, sizeof seed, "%" PRIu64, episode->seed);
     const dirk_outcome outcome = {.result = results[episode->outcome],
-                                  .expert_name = demonstration ? SCRIPTED_EXPERT_NAME : NULL,
+                                  .expert_name = episode->expert_steps ? SCRIPTED_EXPERT_NAME : NULL,
                                   .meta = (const char *[]){"simulator", driver->kind->name, "seed", seed, NULL}};
     TRY(dirk_robot_finish(driver->robot, &outcome, error));
     episode->rollout = dirk_robot_inspect(driver->robot)->rollout;

@@ -6,6 +6,26 @@
 
 #define SCRIPTED_EXPERT_NAME "scripted-expert"
 
+/* What the scripted expert does aboard; see docs/corrections.md. Start from {0}: nothing. */
+struct corrections {
+    bool mix;
+    bool noise;          /* in demonstrations */
+    double takeover_gap; /* it takes over where a value of the policy's action is this far from its own; 0 for never */
+    bool when_asked;
+    int64_t hold_steps;
+};
+
+static inline bool corrections_supervise(const struct corrections *corrections)
+{
+    return corrections->takeover_gap > 0 || corrections->when_asked;
+}
+
+/* Whether the policy's episodes bring labels of their own. */
+static inline bool corrections_label(const struct corrections *corrections)
+{
+    return corrections->mix || corrections_supervise(corrections);
+}
+
 /* The caller fills the first group, and starts the rest from 0. */
 struct driver {
     const struct sim_kind *kind;
@@ -13,6 +33,7 @@ struct driver {
     bool camera;
     uint64_t seed;     /* of the next episode */
     int64_t max_steps; /* cuts episodes short; 0 for no limit */
+    struct corrections corrections;
 
     struct sim *sim;
     dirk_robot *robot;
@@ -22,7 +43,7 @@ struct episode {
     const char *rollout; /* borrowed, until the next episode */
     uint64_t seed;
     int64_t policy; /* 0 for a demonstration */
-    int64_t steps;
+    int64_t steps, expert_steps;
     double total_reward;
     enum sim_outcome outcome; /* SIM_RUNNING if it was cut short */
 };
@@ -37,7 +58,7 @@ void driver_close(struct driver *driver);
 /* The version that the next episode would run, or 0 for none. */
 dirk_status driver_fetch_policy(struct driver *driver, int64_t *version, dirk_error *error);
 
-/* Runs the server's policy, or for a demonstration the scripted expert, and uploads the rollout. */
+/* Runs the server's policy with the corrections, or for a demonstration the scripted expert, and uploads that. */
 dirk_status driver_run_episode(struct driver *driver, bool demonstration, struct episode *episode, dirk_error *error);
 
 /* Scores the policy in force on unseen episodes, which are not uploaded. */

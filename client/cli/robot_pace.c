@@ -48,17 +48,17 @@ static dirk_status read_status(struct pace *pace, struct task_status *task, dirk
 }
 
 /* With no labels to wait for, rounds would follow each other as fast as the robot can drive. */
-static bool takes_labels(const struct spec_loop *loop)
+static bool takes_labels(const struct pace *pace, const struct spec_loop *loop)
 {
-    return loop->labels_per_round > 0 || loop->select == SELECT_ALL;
+    return loop->labels_per_round > 0 || loop->select == SELECT_ALL || corrections_label(&pace->driver->corrections);
 }
 
 static bool round_needs_episode(const struct pace *pace, const struct task_status *task)
 {
     const struct spec_loop *loop = &task->spec.loop;
-    if (pace->policy == task->candidate && pace->fruitless_episodes < loop->trial_episodes)
+    if (pace->policy && pace->policy == task->candidate && pace->fruitless_episodes < loop->trial_episodes)
         return true;
-    return task->collecting && takes_labels(loop) && task->collected < loop->rollouts_per_round &&
+    return task->collecting && takes_labels(pace, loop) && task->collected < loop->rollouts_per_round &&
            pace->fruitless_episodes < loop->rollouts_per_round;
 }
 
@@ -70,7 +70,7 @@ static bool start_waiting(struct pace *pace, const struct task_status *task)
         snprintf(reason, sizeof reason,
                  "a first policy: record a demonstration with --demonstrate, then run `dirk advance %s`",
                  pace->driver->task);
-    else if (task->collecting && !takes_labels(&task->spec.loop))
+    else if (task->collecting && !takes_labels(pace, &task->spec.loop))
         snprintf(reason, sizeof reason, "loop.labels_per_round to be over 0, since nobody takes this robot over");
     else
         snprintf(reason, sizeof reason, "%s", task->waiting_for);
@@ -92,7 +92,8 @@ static dirk_status act_on(struct pace *pace, const struct task_status *task, boo
         pace->event = PACE_POLICY;
         return DIRK_OK;
     }
-    if (policy && (pace->extra_episodes > 0 || (!pace->only_extra && round_needs_episode(pace, task)))) {
+    bool can_drive = policy || pace->driver->corrections.mix;
+    if (can_drive && (pace->extra_episodes > 0 || (!pace->only_extra && round_needs_episode(pace, task)))) {
         pace->extra_episodes -= pace->extra_episodes > 0;
         pace->fruitless_episodes++;
         pace->event = PACE_EPISODE;

@@ -42,6 +42,7 @@ typedef struct dirk_robot_state {
     size_t unsent;       /* finished rollouts that the server has not acknowledged */
     const char *rollout; /* the id of the one that was finished last, or "" */
     bool offline;        /* the last dirk_robot_begin could not reach the server */
+    double beta;         /* the expert's share in dirk_robot_mix, as of the last dirk_robot_begin */
 } dirk_robot_state;
 
 /* Borrowed. Ask again after any other call on the robot; the spec and the policy last until dirk_robot_begin. */
@@ -61,6 +62,34 @@ DIRK_API dirk_status dirk_robot_wait(dirk_robot *robot, double timeout_s, bool *
 /* Runs the policy in force, as dirk_policy_act does. DIRK_NOT_FOUND if there is none. */
 DIRK_API dirk_status dirk_robot_act(dirk_robot *robot, const dirk_value *observation, size_t count, float *action,
                                     size_t action_size, dirk_error *error);
+
+/* The calls from here to dirk_robot_take_over are for a robot with an expert aboard; see docs/corrections.md. Where
+ * one sets `*expert`, execute the expert's action, and record the step with `expert`. None touches the network. */
+
+/* Makes the draws of dirk_robot_mix and dirk_robot_perturb repeatable. By default they are not. */
+DIRK_API void dirk_robot_seed(dirk_robot *robot, uint64_t seed);
+
+/* DAgger's β: draws who acts at this step. Without a policy it is the expert. The rollout's source becomes "mixed". */
+DIRK_API dirk_status dirk_robot_mix(dirk_robot *robot, bool *expert, dirk_error *error);
+
+/* DART: adds errors like the policy's own, scaled by loop.noise, to what the expert meant, and clips that to the
+ * bounds. Record `meant` as the step's `expert_action`. Without a policy in the format "dirk" there is no noise. */
+DIRK_API dirk_status dirk_robot_perturb(dirk_robot *robot, const float *meant, float *executed, size_t action_size,
+                                        dirk_error *error);
+
+/* Assesses the step of the last dirk_robot_act, as dirk_policy_assess does. */
+DIRK_API dirk_status dirk_robot_assess(dirk_robot *robot, dirk_assessment *assessment, dirk_error *error);
+
+/* Start from {0}. */
+typedef struct dirk_takeover {
+    bool wanted;       /* the caller's own rule calls for the expert at this step */
+    bool when_asked;   /* so does a policy that asks for help, which needs dirk_robot_act first */
+    size_t hold_steps; /* how long a call lasts, with its own step; 0 for the default, 1 */
+} dirk_takeover;
+
+/* Says who acts at this step; call it once for each. The rollout's source becomes "takeover". */
+DIRK_API dirk_status dirk_robot_take_over(dirk_robot *robot, const dirk_takeover *takeover, bool *expert,
+                                          dirk_error *error);
 
 /* Start from {0}. Everything is borrowed, for the length of the call. */
 typedef struct dirk_step {
@@ -85,7 +114,7 @@ typedef struct dirk_outcome {
     dirk_result result;
     const char *id;            /* of the rollout; by default a new one */
     const char *expert_name;   /* by default the token's name */
-    const char *expert_source; /* "demonstration", "takeover" or "mixed"; by default the expert steps decide */
+    const char *expert_source; /* "demonstration", "takeover" or "mixed"; by default as it was driven */
     const char *const *meta;   /* key, value, key, value, ..., NULL */
     bool continues;            /* this is a segment: the episode goes on, with no dirk_robot_begin */
     bool defer;                /* leave the sending to dirk_robot_send, or to the next dirk_robot_finish */

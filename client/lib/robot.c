@@ -1,22 +1,29 @@
 /* An episode's life on a robot. Only dirk_robot_begin changes the spec or the policy in force, and a recorded step
  * stays in the recording or the outbox until the server has it, or the caller was told. */
 #include <math.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/lib/noise.h"
 #include "client/lib/outbox.h"
 #include "client/lib/policy_feed.h"
 #include "client/lib/recording.h"
+#include "client/policy/runner.h"
 #include "schema/clock.h"
 
 #define DEFAULT_PATIENCE_S 2.0
 #define LONG_POLL_S 30.0
 
+enum { CORRECTIONS_STREAM = 0x6d6978 }; /* apart from the streams of a simulator that has the same seed */
+
 struct episode {
     bool open;
     char id[DIRK_ID_SIZE];
     size_t earlier_steps, earlier_expert_steps; /* in the segments that are finished */
+    bool mixed, supervised;                     /* by dirk_robot_mix, and by dirk_robot_take_over */
+    size_t held_steps;                          /* that a takeover still has to go */
 };
 
 struct dirk_robot {
@@ -32,6 +39,8 @@ struct dirk_robot {
     struct outbox outbox;
     char last_id[IDENTIFIER_MAX_BYTES + 1];
     bool offline;
+    double beta;
+    struct random random;
     dirk_robot_state state;
 };
 
@@ -52,6 +61,7 @@ static dirk_status fetch_spec(dirk_robot *robot, double patience_s, dirk_error *
     if (!json || !api_text(task, "epoch"))
         return FAIL(error, DIRK_INVALID, "%s does not answer as dirkd does", dirk_client_url(robot->client));
     snprintf(robot->epoch, sizeof robot->epoch, "%s", api_text(task, "epoch"));
+    robot->beta = json_number_value(json_object_get(task, "beta"));
     if (json_equal(json, robot->spec.json))
         return DIRK_OK;
     struct spec spec = {0};
@@ -80,6 +90,7 @@ dirk_status dirk_robot_open(const char *task, const dirk_robot_options *options,
     dirk_status status = dirk_client_open(options ? &options->client : NULL, &robot->client, error);
     if (status == DIRK_OK)
         status = fetch_spec(robot, 0, error);
+    randombytes_buf(&robot->random, sizeof robot->random);
     if (status == DIRK_OK)
         *out = robot;
     else
@@ -120,6 +131,7 @@ const dirk_robot_state *dirk_robot_inspect(dirk_robot *robot)
         .unsent = robot->outbox.count,
         .rollout = robot->last_id,
         .offline = robot->offline,
+        .beta = robot->policies.current.version ? robot->beta : 1,
     };
     return &robot->state;
 }
@@ -183,8 +195,7 @@ static dirk_status check_open(const dirk_robot *robot, dirk_error *error)
     return robot->episode.open ? DIRK_OK : FAIL(error, DIRK_CONFLICT, "no episode is under way: begin one first");
 }
 
-dirk_status dirk_robot_act(dirk_robot *robot, const dirk_value *observation, size_t count, float *action,
-                           size_t action_size, dirk_error *error)
+static dirk_status check_runnable(const dirk_robot *robot, dirk_error *error)
 {
     const struct served_policy *policy = &robot->policies.current;
     TRY(check_open(robot, error));
@@ -193,10 +204,62 @@ dirk_status dirk_robot_act(dirk_robot *robot, const dirk_value *observation, siz
     if (!policy->native)
         return FAIL(error, DIRK_INVALID, "policy %lld has the format \"%s\", which the robot must run itself",
                     (long long)policy->version, policy->format);
+    return DIRK_OK;
+}
+
+dirk_status dirk_robot_act(dirk_robot *robot, const dirk_value *observation, size_t count, float *action,
+                           size_t action_size, dirk_error *error)
+{
+    const struct served_policy *policy = &robot->policies.current;
+    TRY(check_runnable(robot, error));
     if (action_size != dirk_policy_action_size(policy->native))
         return FAIL(error, DIRK_INVALID, "action: has room for %zu values, but the policy gives %zu", action_size,
                     dirk_policy_action_size(policy->native));
     return dirk_policy_act(policy->native, observation, count, action, error);
+}
+
+dirk_status dirk_robot_assess(dirk_robot *robot, dirk_assessment *assessment, dirk_error *error)
+{
+    TRY(check_runnable(robot, error));
+    return dirk_policy_assess(robot->policies.current.native, assessment, error);
+}
+
+void dirk_robot_seed(dirk_robot *robot, uint64_t seed)
+{
+    robot->random = random_seeded(seed, CORRECTIONS_STREAM);
+}
+
+dirk_status dirk_robot_mix(dirk_robot *robot, bool *expert, dirk_error *error)
+{
+    TRY(check_open(robot, error));
+    robot->episode.mixed = true;
+    *expert = random_unit(&robot->random) < dirk_robot_inspect(robot)->beta;
+    return DIRK_OK;
+}
+
+dirk_status dirk_robot_perturb(dirk_robot *robot, const float *meant, float *executed, size_t action_size,
+                               dirk_error *error)
+{
+    TRY(check_open(robot, error));
+    if (action_size != (size_t)robot->spec.action.size)
+        return FAIL(error, DIRK_INVALID, "action: has %zu values, but the spec says %ld", action_size,
+                    (long)robot->spec.action.size);
+    const dirk_policy *policy = robot->policies.current.native;
+    return noise_add(&robot->spec, policy ? policy_model(policy) : NULL, &robot->random, meant, executed, error);
+}
+
+dirk_status dirk_robot_take_over(dirk_robot *robot, const dirk_takeover *takeover, bool *expert, dirk_error *error)
+{
+    struct episode *episode = &robot->episode;
+    dirk_assessment assessment = {0};
+    TRY(takeover->when_asked ? dirk_robot_assess(robot, &assessment, error) : check_open(robot, error));
+    size_t hold_steps = takeover->hold_steps ? takeover->hold_steps : 1;
+    if ((takeover->wanted || assessment.asks) && hold_steps > episode->held_steps)
+        episode->held_steps = hold_steps;
+    episode->supervised = true;
+    *expert = episode->held_steps > 0;
+    episode->held_steps -= *expert;
+    return DIRK_OK;
 }
 
 dirk_status dirk_robot_record(dirk_robot *robot, const dirk_step *step, dirk_error *error)
@@ -241,8 +304,10 @@ static dirk_status describe(const dirk_robot *robot, const dirk_outcome *outcome
     bool only_expert = episode->earlier_expert_steps + robot->recording.expert_steps ==
                        episode->earlier_steps + robot->recording.steps;
     const char *source = outcome->expert_source;
+    if (!source && episode->mixed)
+        source = source_names[SOURCE_MIXED];
     if (!source)
-        source = source_names[only_expert ? SOURCE_DEMONSTRATION : SOURCE_TAKEOVER];
+        source = source_names[only_expert && !episode->supervised ? SOURCE_DEMONSTRATION : SOURCE_TAKEOVER];
     int failed = 0;
     if (policy->version && !(only_expert && strcmp(source, source_names[SOURCE_DEMONSTRATION]) == 0))
         failed |= json_object_update_new(

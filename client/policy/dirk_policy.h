@@ -2,6 +2,7 @@
 #ifndef DIRK_POLICY_H
 #define DIRK_POLICY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "dirk_error.h"
@@ -46,6 +47,19 @@ DIRK_API void dirk_policy_reset(dirk_policy *policy);
  * holds a value that is not finite is DIRK_INVALID. */
 DIRK_API dirk_status dirk_policy_act(dirk_policy *policy, const dirk_value *observation, size_t count, float *action,
                                      dirk_error *error);
+
+/* How sure a policy is of one step. docs/corrections.md has the measures. */
+typedef struct dirk_assessment {
+    double novelty;     /* how far the state is from the labeled ones */
+    double uncertainty; /* how much the policy's members disagree */
+    double doubt;       /* a weighted sum of the two */
+    double threshold;   /* the doubt that loop.help_rate of the task's recent steps exceeded */
+    bool asks;          /* for help: the doubt is above the threshold */
+} dirk_assessment;
+
+/* Assesses the step of the last dirk_policy_act, and allocates nothing. All the work is done here, so a caller who
+ * does not ask pays nothing. DIRK_CONFLICT if the policy has not acted in this episode, or that call failed. */
+DIRK_API dirk_status dirk_policy_assess(dirk_policy *policy, dirk_assessment *assessment, dirk_error *error);
 
 #ifdef __cplusplus
 }

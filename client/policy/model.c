@@ -20,6 +20,7 @@ dirk_status model_create(json_t *spec, struct model *model, dirk_error *error)
     const struct spec_action *action = &model->spec.action;
     TRY(normaliser_create(&model->inputs, inputs_count(&model->spec), error));
     TRY(normaliser_create(&model->actions, action->discrete ? 0 : (size_t)action->size, error));
+    TRY(guidance_create(&model->guidance, &model->spec, error));
     model->parameters = calloc(model->members * count, sizeof(float));
     return model->parameters ? DIRK_OK : FAIL_NO_MEMORY(error);
 }
@@ -30,6 +31,7 @@ void model_free(struct model *model)
     network_free(&model->network);
     normaliser_free(&model->inputs);
     normaliser_free(&model->actions);
+    guidance_free(&model->guidance);
     free(model->parameters);
     model->parameters = NULL;
 }

@@ -2,6 +2,7 @@
  * format. */
 #pragma once
 
+#include "client/policy/guidance.h"
 #include "client/policy/network.h"
 
 #define MODEL_FORMAT "dirk"
@@ -15,6 +16,7 @@ struct model {
     struct normaliser actions; /* of size 0 for a discrete action */
     size_t members;
     float *parameters; /* [members, layout.parameter_count] */
+    struct guidance guidance;
 };
 
 /* What a model was trained on. Borrowed. */

@@ -1,5 +1,5 @@
-/* A model as safetensors. Writing and reading share one list of tensors, which follows from the spec alone, so no
- * size or offset in a file is ever trusted. */
+/* A model as safetensors. Writing and reading share one list of tensors, which follows from the spec and a bounded
+ * count of states, so no size or offset in a file is ever trusted. */
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +7,8 @@
 #include "client/policy/model.h"
 #include "schema/fields.h"
 #include "schema/safetensors.h"
+
+#define HELP_STATES "help.states"
 
 enum { CHECKSUM_BYTES = 16, CHECKSUM_TEXT_BYTES = 2 * CHECKSUM_BYTES + 1 };
 
@@ -17,6 +19,17 @@ static dirk_status list_normaliser(const struct normaliser *normaliser, const ch
         return DIRK_OK;
     TRY(tensors_add(list, mean, DTYPE_F32, normaliser->size, 0, normaliser->mean, error));
     return tensors_add(list, spread, DTYPE_F32, normaliser->size, 0, normaliser->spread, error);
+}
+
+static dirk_status list_guidance(const struct guidance *guidance, size_t action_size, struct tensors *list,
+                                 dirk_error *error)
+{
+    TRY(tensors_add(list, "noise", DTYPE_F32, action_size, action_size, guidance->errors, error));
+    TRY(tensors_add(list, "help.scale", DTYPE_F32, sizeof guidance->doubt / sizeof(float), 0, &guidance->doubt, error));
+    if (guidance->state_count == 0)
+        return DIRK_OK;
+    return tensors_add(list, HELP_STATES, DTYPE_F32, guidance->input_size, guidance->state_count, guidance->states,
+                       error);
 }
 
 /* The tensors borrow the model's own memory. */
@@ -34,7 +47,7 @@ static dirk_status list_tensors(const struct model *model, struct tensors *list,
                             model_member(model, member) + parameter->offset, error));
         }
     }
-    return DIRK_OK;
+    return list_guidance(&model->guidance, (size_t)model->spec.action.size, list, error);
 }
 
 static dirk_status check_finite(const struct tensors *list, dirk_error *error)
@@ -152,6 +165,9 @@ static dirk_status decode(const struct tensors *file, struct tensors *list, stru
     if (!json_equal(built, architecture))
         return FAIL(error, DIRK_INVALID, "architecture: is not the one that its spec describes");
 
+    const struct tensor *states = tensors_find(file, HELP_STATES);
+    if (states && states->rank == 2)
+        TRY(guidance_reserve_states(&model->guidance, states->shape[1], error));
     TRY(list_tensors(model, list, error));
     TRY(fill_tensors(file, list, error));
     char actual[CHECKSUM_TEXT_BYTES];

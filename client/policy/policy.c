@@ -1,4 +1,4 @@
-/* A model with the memory that it needs to act. */
+/* A model and its runner, behind the checks that a caller's observations need. */
 #include "client/policy/dirk_policy.h"
 
 #include <float.h>
@@ -6,44 +6,22 @@
 #include <string.h>
 
 #include "client/policy/inputs.h"
-#include "client/policy/model.h"
+#include "client/policy/runner.h"
 
 struct dirk_policy {
     struct model model;
     char *info;
-    float *inputs, *scratch;
-    struct pass *passes;     /* one for each member */
-    const float **summaries; /* likewise */
-    float low[SPEC_MAX_ACTION_SIZE], high[SPEC_MAX_ACTION_SIZE];
+    struct runner runner;
+    bool acted; /* the runner holds this episode's last step */
 };
-
-/* The nearest float that is not above `bound`: 0.1F is above 0.1. */
-static float round_down(double bound)
-{
-    float rounded = (float)fmax(fmin(bound, FLT_MAX), -FLT_MAX);
-    return rounded > bound ? nextafterf(rounded, -FLT_MAX) : rounded;
-}
 
 static dirk_status load(dirk_policy *policy, const void *data, size_t size, dirk_error *error)
 {
     struct model *model = &policy->model;
     json_auto_t *info = NULL;
     TRY(model_decode(data, size, model, &info, error));
-    size_t scratch_size = model->network.layout.scratch_per_row;
     policy->info = json_dumps(info, JSON_COMPACT);
-    policy->inputs = calloc(model->inputs.size, sizeof *policy->inputs);
-    policy->scratch = calloc(model->members * scratch_size, sizeof *policy->scratch);
-    policy->passes = calloc(model->members, sizeof *policy->passes);
-    policy->summaries = calloc(model->members, sizeof *policy->summaries);
-    if (!policy->info || !policy->inputs || !policy->scratch || !policy->passes || !policy->summaries)
-        return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < model->members; i++)
-        policy->passes[i] = (struct pass){1, model_member(model, i), policy->scratch + i * scratch_size};
-    for (size_t i = 0; i < model->actions.size; i++) {
-        policy->low[i] = 0 - round_down(-model->spec.action.low[i]);
-        policy->high[i] = round_down(model->spec.action.high[i]);
-    }
-    return DIRK_OK;
+    return policy->info ? runner_create(&policy->runner, model, error) : FAIL_NO_MEMORY(error);
 }
 
 dirk_status dirk_policy_load(const void *data, size_t size, dirk_policy **out, dirk_error *error)
@@ -73,11 +51,13 @@ void dirk_policy_free(dirk_policy *policy)
         return;
     model_free(&policy->model);
     free(policy->info);
-    free(policy->inputs);
-    free(policy->scratch);
-    free(policy->passes);
-    free(policy->summaries);
+    runner_free(&policy->runner);
     free(policy);
+}
+
+const struct model *policy_model(const dirk_policy *policy)
+{
+    return &policy->model;
 }
 
 const char *dirk_policy_info(const dirk_policy *policy)
@@ -92,7 +72,7 @@ size_t dirk_policy_action_size(const dirk_policy *policy)
 
 void dirk_policy_reset(dirk_policy *policy)
 {
-    (void)policy; /* the present step is all that a policy sees, so it has nothing to forget */
+    policy->acted = false;
 }
 
 static dirk_status read_field(const struct spec_field *field, const dirk_value *observation, size_t count,
@@ -125,29 +105,28 @@ dirk_status dirk_policy_act(dirk_policy *policy, const dirk_value *observation, 
                             dirk_error *error)
 {
     const struct model *model = &policy->model;
-    const struct network *network = &model->network;
-    float *inputs = policy->inputs;
+    policy->acted = false;
+    float *inputs = policy->runner.inputs;
     for (size_t i = 0; i < model->spec.field_count; i++) {
         const struct spec_field *field = &model->spec.fields[i];
         if (inputs_of_field(field))
             TRY(read_field(field, observation, count, inputs, error));
         inputs += inputs_of_field(field);
     }
-    normaliser_apply(&model->inputs, policy->inputs, 1);
+    TRY(runner_act(&policy->runner, error));
+    memcpy(action, policy->runner.action, dirk_policy_action_size(policy) * sizeof *action);
+    policy->acted = true;
+    return DIRK_OK;
+}
 
-    for (size_t i = 0; i < model->members; i++)
-        policy->summaries[i] = network_summarise(network, &policy->passes[i], &(struct batch){policy->inputs});
-    float chosen[SPEC_MAX_ACTION_SIZE];
-    network->head->act(network->head_self, model->members, policy->passes, policy->summaries, chosen);
-
-    size_t size = dirk_policy_action_size(policy);
-    for (size_t i = 0; i < size; i++)
-        if (!isfinite(chosen[i]))
-            return FAIL(error, DIRK_INVALID, "the policy's output is not finite: its weights are too large");
-    for (size_t i = 0; i < model->actions.size; i++) {
-        double value = normaliser_decode(&model->actions, i, chosen[i]);
-        chosen[i] = value < policy->low[i] ? policy->low[i] : value > policy->high[i] ? policy->high[i] : (float)value;
-    }
-    memcpy(action, chosen, size * sizeof *action);
+dirk_status dirk_policy_assess(dirk_policy *policy, dirk_assessment *assessment, dirk_error *error)
+{
+    if (!policy->acted)
+        return FAIL(error, DIRK_CONFLICT, "there is no step to assess: have the policy act first");
+    const struct guidance *guidance = &policy->model.guidance;
+    double novelty = guidance_novelty(guidance, policy->runner.inputs, 0, 0);
+    double uncertainty = runner_uncertainty(&policy->runner), doubt = guidance_doubt(guidance, novelty, uncertainty);
+    double threshold = guidance->doubt.threshold;
+    *assessment = (dirk_assessment){novelty, uncertainty, doubt, threshold, doubt > threshold};
     return DIRK_OK;
 }

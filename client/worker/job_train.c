@@ -3,42 +3,117 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/worker/job.h"
+#include "client/policy/inputs.h"
+#include "client/worker/calibration.h"
 #include "client/worker/start.h"
 #include "client/worker/train.h"
 #include "schema/clock.h"
 
-/* Fails only if the current policy cannot be fetched: the outcome must not depend on the network's luck. */
-static dirk_status choose_start(struct job *job, struct model *model, bool *warm, dirk_error *error)
+enum { FEWEST_UNSEEN_ROWS = 10, HELD_OUT_PARTS = 5 };
+
+/* The policy that was current when the job began. */
+struct previous {
+    int64_t version; /* 0 for none */
+    bool usable;
+    dirk_error cause; /* why not */
+    struct model model;
+    json_t *info;
+};
+
+/* Fails only if the policy cannot be fetched: the outcome must not depend on the network's luck. */
+static dirk_status fetch_previous(struct job *job, struct previous *previous, dirk_error *error)
 {
-    int64_t version = api_integer(job->assignment, "policy");
     const char *format = api_text(job->assignment, "policy_format");
-    start_cold(model);
-    if (!job->spec.learner.warm_start || !version || !format) {
-        heartbeat_log(job->heartbeat, "cold start: %s", version ? "learner.warm_start is off" : "no policy yet");
+    previous->version = format ? api_integer(job->assignment, "policy") : 0;
+    if (!format || !previous->version)
         return DIRK_OK;
-    }
     if (strcmp(format, MODEL_FORMAT) != 0) {
-        heartbeat_log(job->heartbeat, "cold start, not from policy %" PRId64 ": its format is %s", version, format);
+        snprintf(previous->cause.message, sizeof previous->cause.message, "its format is %s", format);
         return DIRK_OK;
     }
     char path[256];
-    snprintf(path, sizeof path, "/tasks/%s/policies/%" PRId64, job->puller.task, version);
+    snprintf(path, sizeof path, "/tasks/%s/policies/%" PRId64, job->puller.task, previous->version);
     dirk_reply reply;
     TRY(dirk_client_request(job->puller.client, &(dirk_request){"GET", path}, &reply, error));
-    struct model previous;
-    dirk_error cause;
-    *warm = model_decode(reply.body, reply.size, &previous, NULL, &cause) == DIRK_OK &&
-            start_warm(model, &previous, &cause) == DIRK_OK;
-    if (*warm)
-        heartbeat_log(job->heartbeat, "warm start from policy %" PRId64, version);
-    else
-        heartbeat_log(job->heartbeat, "cold start, not from policy %" PRId64 ": %s", version, cause.message);
-    model_free(&previous);
+    previous->usable =
+        model_decode(reply.body, reply.size, &previous->model, &previous->info, &previous->cause) == DIRK_OK;
     return DIRK_OK;
 }
 
-static dirk_status make_policy(struct job *job, struct model *model, struct dataset *dataset, dirk_error *error)
+/* Returns whether the start is warm. */
+static bool choose_start(struct job *job, struct model *model, const struct previous *previous)
+{
+    start_cold(model);
+    if (!job->spec.learner.warm_start || !previous->version) {
+        heartbeat_log(job->heartbeat, "cold start: %s",
+                      previous->version ? "learner.warm_start is off" : "no policy yet");
+        return false;
+    }
+    dirk_error cause = previous->cause;
+    bool warm = previous->usable && start_warm(model, &previous->model, &cause) == DIRK_OK;
+    if (warm)
+        heartbeat_log(job->heartbeat, "warm start from policy %" PRId64, previous->version);
+    else
+        heartbeat_log(job->heartbeat, "cold start, not from policy %" PRId64 ": %s", previous->version, cause.message);
+    return warm;
+}
+
+/* The rows of the rollouts that arrived after the previous policy's dataset version, if it can act on them. */
+static dirk_status find_unseen_rows(const struct job *job, const struct previous *previous, struct dataset *rows,
+                                    dirk_error *error)
+{
+    if (!previous->usable || strcmp(api_text(previous->info, "epoch"), job->puller.epoch) != 0 ||
+        !inputs_match(&job->spec, &previous->model.spec))
+        return DIRK_OK;
+    size_t count, seen = 0;
+    struct mirrored_rollout *rollouts = mirror_rollouts(job->mirror, &count);
+    while (seen < count && rollouts[seen].version <= api_integer(previous->info, "dataset"))
+        seen++;
+    struct mirror newer = *job->mirror;
+    newer.rollouts = (struct buffer){(void *)(rollouts + seen), (count - seen) * sizeof *rollouts};
+    return seen < count ? mirror_dataset(&newer, rows, error) : DIRK_OK;
+}
+
+/* Trains a stand-in on all but the last rows. They are the last, since a row is too like its neighbours in time. */
+static dirk_status fit_noise_held_out(struct job *job, struct model *model, struct model *stand_in,
+                                      struct dataset *rows, dirk_error *error)
+{
+    TRY(mirror_dataset(job->mirror, rows, error));
+    size_t held_out = rows->rows / HELD_OUT_PARTS;
+    if (held_out == 0)
+        return DIRK_OK;
+    heartbeat_log(job->heartbeat, "fitting the noise to the errors on %zu held-out rows", held_out);
+    TRY(model_create(job->spec.json, stand_in, error));
+    rows->rows -= held_out;
+    TRY(dataset_normalise(rows, stand_in, error));
+    start_cold(stand_in);
+    const struct train_plan plan = {train_updates(&job->spec.learner, rows->rows, false), job->threads, job->monitor};
+    double loss;
+    TRY(train_model(stand_in, rows, plan, &loss, error));
+    rows->rows += held_out;
+    return calibrate_noise(model, stand_in, rows, rows->rows - held_out, error);
+}
+
+static dirk_status fit_noise(struct job *job, struct model *model, const struct previous *previous, dirk_error *error)
+{
+    struct dataset rows = {0};
+    struct model stand_in = {0};
+    dirk_status status = find_unseen_rows(job, previous, &rows, error);
+    if (status == DIRK_OK && rows.rows >= FEWEST_UNSEEN_ROWS) {
+        heartbeat_log(job->heartbeat, "fitting the noise to the errors of policy %" PRId64 " on %zu newer rows",
+                      previous->version, rows.rows);
+        status = calibrate_noise(model, &previous->model, &rows, 0, error);
+    } else if (status == DIRK_OK && job->spec.loop.noise > 0) { /* a second training is too dear to do unasked */
+        dataset_free(&rows);
+        status = fit_noise_held_out(job, model, &stand_in, &rows, error);
+    }
+    model_free(&stand_in);
+    dataset_free(&rows);
+    return status;
+}
+
+static dirk_status make_policy(struct job *job, struct model *model, struct dataset *dataset, struct previous *previous,
+                               dirk_error *error)
 {
     TRY(model_create(job->spec.json, model, error));
     TRY(mirror_complete(job->mirror, &job->puller, error));
@@ -46,8 +121,8 @@ static dirk_status make_policy(struct job *job, struct model *model, struct data
     job_log_pulled(job);
     TRY(mirror_dataset(job->mirror, dataset, error));
     TRY(dataset_normalise(dataset, model, error));
-    bool warm = false;
-    TRY(choose_start(job, model, &warm, error));
+    TRY(fetch_previous(job, previous, error));
+    bool warm = choose_start(job, model, previous);
 
     const struct train_plan plan = {train_updates(&job->spec.learner, dataset->rows, warm), job->threads, job->monitor};
     heartbeat_log(job->heartbeat, "training on %zu rows: %zu updates for each of %zu members", dataset->rows,
@@ -56,6 +131,8 @@ static dirk_status make_policy(struct job *job, struct model *model, struct data
     TRY(train_model(model, dataset, plan, &loss, error));
     job->heartbeat->loss = loss;
     heartbeat_log(job->heartbeat, "loss %.4g after %.2f s", loss, clock_steady_s() - start_s);
+    TRY(fit_noise(job, model, previous, error));
+    TRY(calibrate_help(model, job, error));
 
     job->route = "policy";
     job->query = "&format=" MODEL_FORMAT;
@@ -68,7 +145,10 @@ dirk_status job_train(struct job *job, dirk_error *error)
 {
     struct model model;
     struct dataset dataset = {0};
-    dirk_status status = make_policy(job, &model, &dataset, error);
+    struct previous previous = {0};
+    dirk_status status = make_policy(job, &model, &dataset, &previous, error);
+    model_free(&previous.model);
+    json_decref(previous.info);
     dataset_free(&dataset);
     model_free(&model);
     return status;

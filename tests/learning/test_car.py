@@ -162,3 +162,46 @@ def test_refusals_name_their_cause(server):
     drive(server, "--demonstrate", "--steps", 5)
     assert "needs an operator's token" in refusal(server, "--expert", token=robot)
     assert server.operator.status("arm")["spec"] == vector_spec()
+
+
+def episodes_of(events):
+    return [event for event in events if event["event"] == "episode"]
+
+
+def test_mixing_teaches_the_car_from_nothing(server):
+    events = drive(server, "--mix", "--expert", "--rounds", 2, "--seed", 0, "--steps", 100)
+    assert [event["policy"] for event in events if event["event"] == "policy"] == [1, 2]
+    shares = [episode["expert_steps"] / episode["steps"] for episode in episodes_of(events)]
+    assert shares == pytest.approx([1, 1, 0.5, 0.5], abs=0.15)
+    assert {row["source"] for row in server.operator.rows("car")} == {"mixed", "label"}
+
+
+def test_noise_disturbs_a_demonstration_and_a_seed_repeats_it(server):
+    drive(server, "--demonstrate", "--noise", "--steps", 50, "--seed", 0)
+    server.operator.post("/tasks/car/advance")
+    server.operator.until("car", policy=1)
+    returns = [
+        drive(server, "--demonstrate", "--steps", 50, "--seed", 1, *flags)[0]["return"]
+        for flags in ([], ["--noise"], ["--noise"])
+    ]
+    assert returns[0] != returns[1] == returns[2]
+
+
+@pytest.mark.parametrize("flags", [["--takeover", 0.2], ["--ask", "--hold", 5]])
+def test_takeovers_alone_improve_the_car(server, flags):
+    clone(server)
+    set_loop(server, labels_per_round=0)
+    events = drive(server, *flags, "--rounds", 3, "--seed", 1, "--evaluate", UNSEEN)
+    assert successes(events)[-1] > successes(events)[0] + 0.5
+    taken = [row for row in server.operator.rows("car") if row["source"] == "takeover"]
+    assert len(taken) == sum(episode["expert_steps"] for episode in episodes_of(events))
+    assert {row["expert"] for row in taken} == {"scripted-expert"}
+
+
+def test_corrections_that_would_do_nothing_are_refused(server):
+    drive(server, "--demonstrate", "--steps", 1)
+    assert "--mix needs loop.beta" in refusal(server, "--mix")
+    assert "--noise needs a loop.noise" in refusal(server, "--demonstrate", "--noise")
+    assert "--noise needs --demonstrate" in refusal(server, "--noise")
+    assert "--hold needs" in refusal(server, "--hold", 2)
+    assert "give one of" in refusal(server, "--mix", "--ask")

@@ -94,7 +94,7 @@ static void altered_metadata_is_named(void **state)
         {"checksum", "00", "damaged"},
         {"learner", "{\"hidden\": [4], \"members\": 2}", "member.0.encoder.0.weight: its type or shape"},
         {"learner", "{\"hidden\": [3], \"members\": 3}", "member.2.encoder.0.weight: is missing"},
-        {"learner", "{\"hidden\": [3], \"members\": 1}", "it has 12 tensors"},
+        {"learner", "{\"hidden\": [3], \"members\": 1}", "it has 14 tensors"},
         {"learner", "{\"hidden\": [4096, 4096], \"members\": 32}", "the limit is"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -20,13 +20,14 @@ from .errors import (
 )
 from .expert import Expert, Observation, Skip
 from .native import new_id, version
-from .policy import Policy
+from .policy import Assessment, Policy
 from .robot import Robot
 from .status import Counts, Status
 from .task import Task
 
 __version__ = version()
 __all__ = [
+    "Assessment",
     "BlockedError",
     "CancelledError",
     "Client",

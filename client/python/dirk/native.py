@@ -82,7 +82,22 @@ class RobotState(Structure):
         ("unsent", c_size_t),
         ("rollout", c_char_p),
         ("offline", c_bool),
+        ("beta", c_double),
     )
+
+
+class Assessment(Structure):
+    _fields_ = (
+        ("novelty", c_double),
+        ("uncertainty", c_double),
+        ("doubt", c_double),
+        ("threshold", c_double),
+        ("asks", c_bool),
+    )
+
+
+class Takeover(Structure):
+    _fields_ = (("wanted", c_bool), ("when_asked", c_bool), ("hold_steps", c_size_t))
 
 
 class Step(Structure):
@@ -153,6 +168,7 @@ policy_info = _plain("policy_info", c_char_p, c_void_p)
 policy_action_size = _plain("policy_action_size", c_size_t, c_void_p)
 policy_reset = _plain("policy_reset", None, c_void_p)
 policy_act = _checked("policy_act", c_void_p, POINTER(Value), c_size_t, c_void_p)
+policy_assess = _checked("policy_assess", c_void_p, POINTER(Assessment))
 
 robot_open = _checked("robot_open", c_char_p, POINTER(RobotOptions), _OUT)
 robot_close = _checked("robot_close", c_void_p)
@@ -160,6 +176,11 @@ robot_inspect = _plain("robot_inspect", POINTER(RobotState), c_void_p)
 robot_begin = _checked("robot_begin", c_void_p)
 robot_wait = _checked("robot_wait", c_void_p, c_double, POINTER(c_bool))
 robot_act = _checked("robot_act", c_void_p, POINTER(Value), c_size_t, c_void_p, c_size_t)
+robot_seed = _plain("robot_seed", None, c_void_p, ctypes.c_uint64)
+robot_mix = _checked("robot_mix", c_void_p, POINTER(c_bool))
+robot_perturb = _checked("robot_perturb", c_void_p, c_char_p, c_void_p, c_size_t)
+robot_assess = _checked("robot_assess", c_void_p, POINTER(Assessment))
+robot_take_over = _checked("robot_take_over", c_void_p, POINTER(Takeover), POINTER(c_bool))
 robot_record = _checked("robot_record", c_void_p, POINTER(Step))
 robot_finish = _checked("robot_finish", c_void_p, POINTER(Outcome))
 robot_discard = _plain("robot_discard", None, c_void_p)

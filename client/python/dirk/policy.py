@@ -3,10 +3,29 @@
 import ctypes
 import json
 import os
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from . import native, values
 from .handle import Handle
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """How sure a policy is of one step. docs/corrections.md has the measures."""
+
+    novelty: float  # how far the state is from the labeled ones
+    uncertainty: float  # how much the policy's members disagree
+    doubt: float  # a weighted sum of the two
+    threshold: float
+    asks: bool  # for help: the doubt is above the threshold
+
+
+def read_assessment(handle: Handle, assess: Callable[..., None]) -> Assessment:
+    given = native.Assessment()
+    handle.call(lambda pointer: assess(pointer, given))
+    return Assessment(given.novelty, given.uncertainty, given.doubt, given.threshold, given.asks)
 
 
 class Policy:
@@ -36,6 +55,10 @@ class Policy:
         return values.from_action(self.info["spec"], action)
 
     __call__ = act
+
+    def assess(self) -> Assessment:
+        """Of the step of the last `act`."""
+        return read_assessment(self._handle, native.policy_assess)
 
     def reset(self) -> None:
         """Starts a new episode."""

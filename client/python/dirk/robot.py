@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from . import errors, native, values
 from .connection import Options
 from .handle import Handle
+from .policy import Assessment, read_assessment
 
 T = TypeVar("T")
 ExpertSource: TypeAlias = Literal["demonstration", "takeover", "mixed"]
@@ -78,6 +79,11 @@ class Robot:
         """Whether the last `begin` could not reach the server."""
         return self._inspect(lambda state: bool(state.offline))
 
+    @property
+    def beta(self) -> float:
+        """The expert's share in `mix`, as of the last `begin`."""
+        return self._inspect(lambda state: float(state.beta))
+
     def begin(self) -> int | None:
         """Begins an episode with the newest policy, and returns its version. With the server down, keeps the old."""
 
@@ -102,6 +108,38 @@ class Robot:
         action = (ctypes.c_float * self._action_size)()
         self._handle.call(lambda robot: native.robot_act(robot, given, len(given), action, len(action)))
         return values.from_action(self.spec, action)
+
+    def assess(self) -> Assessment:
+        """How sure the policy is of the step of the last `act`, and whether it asks for help."""
+        return read_assessment(self._handle, native.robot_assess)
+
+    def seed(self, seed: int) -> None:
+        """Makes the draws of `mix` and `perturb` repeatable."""
+        self._handle.call(lambda robot: native.robot_seed(robot, int(seed)))
+
+    def mix(self) -> bool:
+        """DAgger's β: draws whether the expert acts at this step. The rollout's source becomes "mixed"."""
+        expert = ctypes.c_bool()
+        self._handle.call(lambda robot: native.robot_mix(robot, expert))
+        return expert.value
+
+    def perturb(self, action: ArrayLike) -> Any:
+        """DART: what to execute in place of the expert's action, which `record` takes as `expert_action`."""
+        meant = values.to_floats(action, "action").astype(np.float32)
+        executed = (ctypes.c_float * meant.size)()
+        self._handle.call(lambda robot: native.robot_perturb(robot, meant.tobytes(), executed, meant.size))
+        return values.from_action(self.spec, executed)
+
+    def take_over(self, wanted: bool = False, *, when_asked: bool = False, hold: int = 1) -> bool:
+        """Whether the expert acts at this step; call it once for each, after `act`.
+
+        The expert is called by `wanted`, and with `when_asked` by a policy that asks for help. It lasts `hold` steps.
+        """
+        if hold < 1:
+            raise errors.InvalidError(f"hold: must be at least 1, not {hold}")
+        takeover, expert = native.Takeover(bool(wanted), when_asked, hold), ctypes.c_bool()
+        self._handle.call(lambda robot: native.robot_take_over(robot, takeover, expert))
+        return expert.value
 
     def record(
         self,

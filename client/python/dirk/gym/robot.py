@@ -2,8 +2,8 @@
 
 import itertools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -21,6 +21,22 @@ class Episode:
     success: bool | None
     policy: int | None  # None for a demonstration
     rollout: str | None  # None for an evaluation, which is not uploaded
+    expert_steps: int  # each is a label
+
+
+class _Move(NamedTuple):
+    """One step's actions, in the environment's terms."""
+
+    executed: Any
+    expert: bool = False
+    meant: Any = None  # by the expert, where it differs
+
+
+_Driver: TypeAlias = Callable[[Any, Mapping[str, Any]], _Move]  # from the observation, and the same as fields
+
+
+def _driven_by(expert: Actor) -> _Driver:
+    return lambda observation, _: _Move(expert(observation), True)
 
 
 def _reported_success(reward: float, info: Mapping[str, Any]) -> bool | None:
@@ -31,9 +47,9 @@ def _reported_success(reward: float, info: Mapping[str, Any]) -> bool | None:
 class Robot:
     """Runs episodes of an environment for a task that was made from `dirk.gym.spec`.
 
-    Each episode is reset with a new seed, drawn from `seed`; evaluations draw from a stream of their own. `success`
-    judges an episode from its summed reward and its last info, by default by the info's `is_success` or `success`.
-    `robot` is the `dirk.Robot` beneath, which holds the rollouts that could not be sent.
+    Each episode is reset with a new seed, drawn from `seed`, which also decides its mixing and noise; evaluations draw
+    from a stream of their own. `success` judges an episode from its summed reward and its last info, by default by the
+    info's `is_success` or `success`. `robot` is the `dirk.Robot` beneath, which holds the unsent rollouts.
     """
 
     def __init__(
@@ -54,52 +70,104 @@ class Robot:
         observed = env.observation_space.keys() if isinstance(env.observation_space, gymnasium.spaces.Dict) else ()
         self._renders = CAMERA_FIELD in images and CAMERA_FIELD not in observed
 
-    def _drive(self, seed: int, max_steps: int | None, expert: Actor | None, record: bool) -> tuple[int, float, Any]:
-        """Returns the steps, the summed reward, and the last info or else None if `max_steps` cut the episode."""
+    def _policy_move(self, _: Any, fields: Mapping[str, Any]) -> _Move:
+        return _Move(self._actions.from_task(self.robot.act(fields)))
+
+    def _drive(self, seed: int, max_steps: int | None, driver: _Driver, record: bool) -> tuple[int, int, float, Any]:
+        """Returns the steps, the expert's, the summed reward, and the last info or else None if the episode was cut."""
         observation, _ = self._env.reset(seed=seed)
-        total = 0.0
+        self.robot.seed(seed)
+        total, expert_steps = 0.0, 0
         for steps in itertools.count(1):
             fields = self._observations.to_fields(observation)
-            action = expert(observation) if expert else self._actions.from_task(self.robot.act(fields))
-            executed = self._actions.to_task(action) if record else None
+            move = driver(observation, fields)
+            executed = self._actions.to_task(move.executed) if record else None
+            meant = None if move.meant is None else self._actions.to_task(move.meant)
             if record and self._renders:
                 fields[CAMERA_FIELD] = render(self._env)
-            observation, reward, terminated, truncated, info = self._env.step(action)
+            observation, reward, terminated, truncated, info = self._env.step(move.executed)
             total += float(reward)
+            expert_steps += move.expert
             if executed is not None:
-                self.robot.record(fields, executed, reward=reward, expert=expert is not None)
+                self.robot.record(fields, executed, reward=reward, expert=move.expert, expert_action=meant)
             if terminated or truncated or steps == max_steps:
                 break
-        return steps, total, info if terminated or truncated else None
+        return steps, expert_steps, total, info if terminated or truncated else None
 
     def _episode(
-        self, max_steps: int | None, *, record: bool = True, expert: Actor | None = None, name: str | None = None
+        self, driver: _Driver, max_steps: int | None, name: str | None = None, *, record: bool = True
     ) -> Episode:
         if max_steps is not None and max_steps < 1:
             raise errors.InvalidError(f"max_steps: must be at least 1, not {max_steps}")
         seed = int((self._recorded_seeds if record else self._evaluation_seeds).integers(2**31))
         policy = self.robot.begin()
         try:
-            steps, reward, info = self._drive(seed, max_steps, expert, record)
+            steps, expert_steps, reward, info = self._drive(seed, max_steps, driver, record)
             success = None if info is None else self._success(reward, info)
             rollout = self.robot.finish(success=success, expert_name=name, meta={"seed": str(seed)}) if record else None
         finally:
             self.robot.discard()
-        return Episode(steps, reward, success, None if expert else policy, rollout)
+        return Episode(steps, reward, success, policy, rollout, expert_steps)
 
-    def demonstrate(self, expert: Actor, *, max_steps: int | None = None, name: str | None = None) -> Episode:
-        """Uploads an episode that a function of the environment's observation drives. Each step is a label."""
-        return self._episode(max_steps, expert=expert, name=name)
+    def demonstrate(
+        self, expert: Actor, *, noise: bool = False, max_steps: int | None = None, name: str | None = None
+    ) -> Episode:
+        """Uploads an episode that a function of the environment's observation drives. Each step is a label.
+
+        With `noise` (DART), errors like the policy's are added to what is executed, as `loop.noise` says.
+        """
+
+        def disturb(observation: Any, _: Mapping[str, Any]) -> _Move:
+            meant = expert(observation)
+            return _Move(self._actions.from_task(self.robot.perturb(self._actions.to_task(meant))), True, meant)
+
+        return replace(self._episode(disturb if noise else _driven_by(expert), max_steps, name), policy=None)
 
     def run(self, *, max_steps: int | None = None) -> Episode:
         """Uploads an episode of the current policy."""
-        return self._episode(max_steps)
+        return self._episode(self._policy_move, max_steps)
 
-    def collect(self, steps: int) -> list[Episode]:
-        """Uploads episodes of the current policy for exactly this many steps, cutting the last one short."""
+    def mix(self, expert: Actor, *, max_steps: int | None = None, name: str | None = None) -> Episode:
+        """Uploads an episode in which each step is the expert's with the chance β, which `loop.beta` sets."""
+
+        def draw(observation: Any, fields: Mapping[str, Any]) -> _Move:
+            return _Move(expert(observation), True) if self.robot.mix() else self._policy_move(observation, fields)
+
+        return self._episode(draw, max_steps, name)
+
+    def supervise(
+        self,
+        expert: Actor,
+        *,
+        rule: Callable[[Any, Any], bool] | None = None,
+        when_asked: bool = False,
+        hold: int = 1,
+        max_steps: int | None = None,
+        name: str | None = None,
+    ) -> Episode:
+        """Uploads an episode of the current policy, in which the expert takes over for `hold` steps at each call.
+
+        `rule` calls the expert, given the observation and the policy's action. With `when_asked`, so does the policy.
+        """
+        if rule is None and not when_asked:
+            raise errors.InvalidError("supervise: give a rule, or when_asked=True, or the expert never takes over")
+
+        def watch(observation: Any, fields: Mapping[str, Any]) -> _Move:
+            proposed = self._policy_move(observation, fields)
+            wanted = rule is not None and rule(observation, proposed.executed)
+            taken = self.robot.take_over(wanted, when_asked=when_asked, hold=hold)
+            return _Move(expert(observation), True) if taken else proposed
+
+        return self._episode(watch, max_steps, name)
+
+    def collect(self, steps: int, run: Callable[..., Episode] | None = None) -> list[Episode]:
+        """Uploads episodes for exactly this many steps, cutting the last one short.
+
+        They are the current policy's, or those of `run(max_steps=...)`, such as `functools.partial(robot.mix, expert)`.
+        """
         episodes = []
         while steps > 0:
-            episodes.append(self.run(max_steps=steps))
+            episodes.append((run or self.run)(max_steps=steps))
             steps -= episodes[-1].steps
         return episodes
 
@@ -107,7 +175,8 @@ class Robot:
         """The mean return of the current policy, or of `expert`, on fresh episodes. Uploads nothing."""
         if episodes < 1:
             raise errors.InvalidError(f"episodes: must be at least 1, not {episodes}")
-        return sum(self._episode(max_steps, record=False, expert=expert).reward for _ in range(episodes)) / episodes
+        driver = _driven_by(expert) if expert else self._policy_move
+        return sum(self._episode(driver, max_steps, record=False).reward for _ in range(episodes)) / episodes
 
     def close(self) -> None:
         """As `dirk.Robot.close`. The environment stays open."""
