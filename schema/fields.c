@@ -176,17 +176,36 @@ json_t *fields_dump(const struct field *fields)
     return object;
 }
 
-dirk_status fields_decode(const void *text, size_t size, const char *what, json_t **out, dirk_error *error)
+/* Appends the last key before a position in JSON text, since a column number says little in a line of a megabyte. */
+static void append_nearest_key(const char *text, size_t position, struct buffer *out)
+{
+    while (position > 1 && !(text[position - 1] == ':' && text[position - 2] == '"'))
+        position--;
+    const char *opening = position > 2 ? memrchr(text, '"', position - 2) : NULL;
+    if (opening && text + position - opening < IDENTIFIER_MAX_BYTES)
+        buffer_printf(out, ", after the key %.*s", (int)(text + position - 1 - opening), opening);
+}
+
+dirk_status fields_decode(const void *data, size_t size, const char *what, json_t **out, dirk_error *error)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    size_t skipped = size >= 3 && memcmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
+    size_t skipped = size >= 3 && memcmp(data, byte_order_mark, 3) == 0 ? 3 : 0;
+    const char *text = size ? (const char *)data + skipped : "";
+    size -= skipped;
     json_error_t cause;
-    *out = json_loadb(size ? (const char *)text + skipped : "", size - skipped, JSON_REJECT_DUPLICATES, &cause);
+    *out = json_loadb(text, size, JSON_REJECT_DUPLICATES, &cause);
+    if (!*out && json_error_code(&cause) == json_error_numeric_overflow) /* JavaScript writes 1e20 in full */
+        *out = json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &cause);
     if (*out)
         return DIRK_OK;
-    bool not_finite = strstr(cause.text, "'NaN'") || strstr(cause.text, "'Infinity'") || strstr(cause.text, "'-'");
-    return FAIL(error, DIRK_INVALID, "%s is not valid JSON: %s at line %d, column %d%s", what, cause.text, cause.line,
-                cause.column, not_finite ? " (every number must be finite)" : "");
+    struct buffer hint = {0};
+    append_nearest_key(text, (size_t)cause.position < size ? (size_t)cause.position : size, &hint);
+    if (strstr(cause.text, "'NaN'") || strstr(cause.text, "'Infinity'") || strstr(cause.text, "'-'"))
+        buffer_append_text(&hint, " (every number must be finite)");
+    error_set(error, DIRK_INVALID, "%s is not valid JSON: %s at line %d, column %d%s", what, cause.text, cause.line,
+              cause.column, hint.data ? (char *)hint.data : "");
+    buffer_free(&hint);
+    return DIRK_INVALID;
 }
 
 dirk_status fields_check_identifier(const char *name, const char *what, dirk_error *error)

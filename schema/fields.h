@@ -46,7 +46,7 @@ json_t *fields_dump(const struct field *fields);
 int fields_find_choice(const char *const *choices, const char *text);
 
 /* Decodes JSON text into a new value. `what` names the text in messages. */
-dirk_status fields_decode(const void *text, size_t size, const char *what, json_t **out, dirk_error *error);
+dirk_status fields_decode(const void *data, size_t size, const char *what, json_t **out, dirk_error *error);
 
 /* Checks a name that will stand in URLs and column headers: a task, a rollout or an observation field. */
 dirk_status fields_check_identifier(const char *name, const char *what, dirk_error *error);

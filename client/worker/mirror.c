@@ -109,6 +109,11 @@ static dirk_status replay_entry(struct mirror *mirror, json_t *entry, dirk_error
     return DIRK_OK;
 }
 
+static double time_of_last(json_t *entries)
+{
+    return json_number_value(json_object_get(json_array_get(entries, json_array_size(entries) - 1), "time"));
+}
+
 static dirk_status replay_page(struct mirror *mirror, struct puller *puller, int64_t version, dirk_error *error)
 {
     json_auto_t *entries = NULL;
@@ -116,6 +121,18 @@ static dirk_status replay_page(struct mirror *mirror, struct puller *puller, int
     for (size_t i = 0; i < json_array_size(entries); i++, mirror->version++)
         if (replay_entry(mirror, json_array_get(entries, i), error) != DIRK_OK)
             return error_prefix(error, "log entry %" PRId64, mirror->version + 1);
+    mirror->version_time = time_of_last(entries);
+    return DIRK_OK;
+}
+
+static dirk_status check_same_log(const struct mirror *mirror, const struct puller *puller, const char **obstacle,
+                                  dirk_error *error)
+{
+    json_auto_t *page = NULL;
+    TRY(api_get(puller->client, &page, error, "/tasks/%s/log?after=%" PRId64 "&until=%" PRId64, puller->task,
+                mirror->version - 1, mirror->version));
+    if (time_of_last(json_object_get(page, "entries")) != mirror->version_time)
+        *obstacle = "the data folder was restored from a copy";
     return DIRK_OK;
 }
 
@@ -144,6 +161,8 @@ dirk_status mirror_update(struct mirror *mirror, struct puller *puller, int64_t 
                           dirk_error *error)
 {
     *restarted = mirror->version ? find_obstacle(mirror, puller, version) : NULL;
+    if (mirror->version && !*restarted)
+        TRY(check_same_log(mirror, puller, restarted, error));
     if (*restarted || !mirror->version)
         TRY(start_over(mirror, puller, error));
     while (mirror->version < version)

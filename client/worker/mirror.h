@@ -26,7 +26,8 @@ struct mirror {
     char task[IDENTIFIER_MAX_BYTES + 1], epoch[EPOCH_MAX_BYTES + 1];
     struct spec spec; /* that the states were laid out by */
     int64_t version;
-    struct buffer rollouts;                   /* of struct mirrored_rollout, in order of arrival */
+    double version_time;    /* of that entry, which tells this log from one that went another way after a restore */
+    struct buffer rollouts; /* of struct mirrored_rollout, in order of arrival */
     json_t *rollout_numbers, *expert_numbers; /* by name */
 };
 

@@ -115,6 +115,13 @@ static void send_failure(struct worker *worker, dirk_error *failure)
         complain(worker, failure);
 }
 
+static dirk_status start_heartbeat(struct worker *worker, json_t *assignment, dirk_error *error)
+{
+    return heartbeat_start(&worker->heartbeat, worker->heartbeat_client, api_integer(assignment, "id"),
+                           api_integer(assignment, "attempt"),
+                           json_number_value(json_object_get(assignment, "lease_seconds")), error);
+}
+
 static void do_job(struct worker *worker, json_t *assignment)
 {
     struct heartbeat *heartbeat = &worker->heartbeat;
@@ -126,9 +133,7 @@ static void do_job(struct worker *worker, json_t *assignment)
         .query = "",
     };
     dirk_error error;
-    dirk_status status = heartbeat_start(heartbeat, worker->heartbeat_client, api_integer(assignment, "id"),
-                                         api_integer(assignment, "attempt"),
-                                         json_number_value(json_object_get(assignment, "lease_seconds")), &error);
+    dirk_status status = start_heartbeat(worker, assignment, &error);
     if (status == DIRK_OK) {
         status = work(worker, &job, &error);
         if (status == DIRK_OK)
@@ -136,8 +141,12 @@ static void do_job(struct worker *worker, json_t *assignment)
         worker->grace_end_s = clock_steady_s() + GRACE_S;
         heartbeat_finish(heartbeat);
     }
-    if (status == DIRK_OK && !heartbeat->lost)
+    /* The log and the loss are with the server now. The lease must still last through a slow upload. */
+    if (status == DIRK_OK && !heartbeat->lost && (status = start_heartbeat(worker, assignment, &error)) == DIRK_OK) {
+        heartbeat->progress = 1;
         status = send_result(worker, &job, &error);
+        heartbeat_finish(heartbeat);
+    }
     if (status == DIRK_NO_MEMORY) /* a mirror may be half written, and the next attempt wants the room */
         drop_mirrors(worker, INFINITY);
     if (status != DIRK_OK && !heartbeat->lost)

@@ -55,7 +55,7 @@ static bool same_frames(struct window *window, size_t field, const char *name, c
         size_t size = 0;
         const uint8_t *sent = rollout->offsets[field] ? rollout_frame(rollout, field, (size_t)step, &size) : NULL;
         kept.size = 0;
-        pieces_read_frame(window->txn, window->rollout->upload, name, step, &kept);
+        pieces_read_frame(window->txn, window->rollout->upload, name, step, step, &kept);
         same = kept.size == size && (!sent || !kept.data || memcmp(kept.data, sent, size) == 0);
     }
     buffer_free(&kept);

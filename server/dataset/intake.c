@@ -3,16 +3,31 @@
 #include <math.h>
 #include <string.h>
 
-#include "server/dataset/columns.h"
 #include "server/dataset/compare.h"
+#include "server/dataset/window.h"
 #include "server/loop/round.h"
 #include "server/store/effort.h"
 #include "server/store/log.h"
 #include "server/store/upload.h"
 
-static dirk_status write_columns(const struct spec *spec, const struct rollout *rollout, struct upload *upload,
+/* A copy, so that what a segment shows never depends on what arrives later. */
+static dirk_status inherit_frame(const struct task *task, const struct rollout *rollout, const char *column,
+                                 struct upload *upload, dirk_error *error)
+{
+    struct rollout_row previous;
+    struct buffer frame = {0};
+    dirk_status status = DIRK_OK;
+    if (rollout->first_step > 0 && rollouts_find_previous(upload->txn, task, rollout, &previous) &&
+        frame_read(upload->txn, &previous, column, previous.steps, &frame))
+        status = upload_frame(upload, column, INHERITED_FRAME_STEP, frame.data, frame.size, error);
+    buffer_free(&frame);
+    return status;
+}
+
+static dirk_status write_columns(const struct task *task, const struct rollout *rollout, struct upload *upload,
                                  dirk_error *error)
 {
+    const struct spec *spec = &task->spec;
     for (size_t i = 0; i < column_count(spec); i++) {
         struct column column = column_at(spec, i);
         const struct tensor *tensor = column_of_upload(spec, rollout, i);
@@ -23,6 +38,8 @@ static dirk_status write_columns(const struct spec *spec, const struct rollout *
             const uint8_t *frame = rollout_frame(rollout, i, step, &size);
             if (frame)
                 TRY(upload_frame(upload, column.name, (int64_t)step, frame, size, error));
+            else if (step == 0)
+                TRY(inherit_frame(task, rollout, column.name, upload, error));
         }
     }
     return DIRK_OK;
@@ -123,7 +140,7 @@ dirk_status intake_store(struct store *store, const struct task *task, const str
     struct upload upload;
     dirk_status status = upload_begin(store, &upload, error);
     if (status == DIRK_OK)
-        status = write_columns(&task->spec, intake->rollout, &upload, error);
+        status = write_columns(task, intake->rollout, &upload, error);
     if (status == DIRK_OK)
         status = complete(&upload, task, intake, error);
     status = upload_end(&upload, status, error);

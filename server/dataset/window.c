@@ -44,48 +44,25 @@ bool window_expert_action(struct window *window, int64_t step, double *action)
                            window_values(window, column_index(spec, COLUMN_ACTION), step, action));
 }
 
-/* Moves `segment` and `step` back to where the frame in force was sent. */
-static bool locate_frame(struct txn *txn, struct rollout_row *segment, const char *column, int64_t *step)
-{
-    for (;;) {
-        *step = pieces_last_frame(txn, segment->upload, column, *step);
-        if (*step >= 0)
-            return true;
-        if (segment->first_step == 0 || !rollouts_find_previous(txn, segment, segment))
-            return false;
-        *step = segment->steps;
-    }
-}
-
 bool frame_read(struct txn *txn, const struct rollout_row *rollout, const char *column, int64_t step,
                 struct buffer *out)
 {
-    struct rollout_row segment = *rollout;
-    bool found = locate_frame(txn, &segment, column, &step);
-    if (found)
-        pieces_read_frame(txn, segment.upload, column, step, out);
-    return found;
+    return pieces_read_frame(txn, rollout->upload, column, INHERITED_FRAME_STEP, step, out);
 }
 
-/* The first step at which a frame is in force, or -1. */
 static int64_t first_frame(struct window *window, size_t field)
 {
-    if (!window->columns[field].read) {
-        struct column column = column_at(&window->task->spec, field);
-        struct rollout_row segment = *window->rollout;
-        window->columns[field].read = true;
-        window->columns[field].first_frame =
-            locate_frame(window->txn, &segment, column.name, &(int64_t){0})
-                ? 0
-                : pieces_first_frame(window->txn, window->rollout->upload, column.name);
-    }
-    return window->columns[field].first_frame;
+    struct window_column *held = &window->columns[field];
+    if (!held->read)
+        held->first_frame =
+            pieces_first_frame(window->txn, window->rollout->upload, column_at(&window->task->spec, field).name);
+    held->read = true;
+    return held->first_frame;
 }
 
 json_t *window_frame_url(struct window *window, size_t field, int64_t step)
 {
-    int64_t first = first_frame(window, field);
-    if (first < 0 || step < first)
+    if (step < first_frame(window, field))
         return NULL;
     return json_sprintf("/api/v1/tasks/%s/rollouts/%s/frames/%s/%ld", window->task->name, window->rollout->name,
                         window->task->spec.fields[field].name, (long)step);
@@ -124,7 +101,7 @@ static dirk_status add_frames(struct window *window, size_t field, size_t room_b
         if (step == window->from)
             frame_read(window->txn, window->rollout, column.name, step, &frames);
         else
-            pieces_read_frame(window->txn, window->rollout->upload, column.name, step, &frames);
+            pieces_read_frame(window->txn, window->rollout->upload, column.name, step, step, &frames);
         buffer_append(&offsets, &(int64_t){(int64_t)frames.size}, sizeof(int64_t));
     }
     dirk_status status = tensors_adopt(out, column.name, DTYPE_U8, 0, &frames, error);
@@ -165,7 +142,7 @@ dirk_status window_to_tensors(struct window *window, bool with_frames, size_t li
         size_t room_bytes = limit_bytes - total_bytes(out), most_bytes = column.width * sizeof(double);
         struct tensor rows;
         if (column.frames) {
-            if (with_frames && first_frame(window, i) >= 0)
+            if (with_frames && first_frame(window, i) < INT64_MAX)
                 TRY(add_frames(window, i, room_bytes, out, error));
         } else if (most_bytes * (size_t)(window->to - window->from) > room_bytes &&
                    column_bytes(window, i) > room_bytes) {

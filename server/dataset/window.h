@@ -35,7 +35,7 @@ json_t *window_frame_url(struct window *window, size_t field, int64_t step);
 /* A new object: vectors as arrays, and images as URLs. NULL without memory. */
 json_t *window_observation(struct window *window, int64_t step);
 
-/* Appends the frame that was in force at a step: the last one sent, in this segment or those before it. */
+/* Appends the frame that was in force at a step: the last one sent. */
 bool frame_read(struct txn *txn, const struct rollout_row *rollout, const char *column, int64_t step,
                 struct buffer *out);
 

@@ -13,7 +13,6 @@ struct events {
     struct stream stream;
     struct watch watch;
     struct task task;
-    int64_t caller;
     int socket;
 };
 
@@ -38,7 +37,7 @@ static dirk_status produce(struct stream *stream, dirk_error *error)
     struct store *store = stream->server->store;
     poll(&(struct pollfd){events->socket, POLLRDHUP}, 1, MIN_INTERVAL_MS); /* changes pile up into one event */
     enum wake wake = watch_wait(&events->watch, KEEP_ALIVE_S, events->socket, POLLRDHUP);
-    if (wake == WAKE_OTHER || auth_check_again(store, events->caller, error) != DIRK_OK)
+    if (wake == WAKE_OTHER || auth_check_again(store, stream->caller, error) != DIRK_OK)
         return DIRK_OK;
     if (wake == WAKE_TIME) {
         buffer_append_text(&stream->pending, ":\n\n");
@@ -71,7 +70,6 @@ dirk_status get_events(struct request *request)
         return request->error.status;
     }
     events->stream = (struct stream){produce, release};
-    events->caller = request->caller.id;
     events->socket = request_socket(request);
     TRY(reply_stream(request, "text/event-stream", MHD_SIZE_UNKNOWN, &events->stream));
     reply_header(request, "X-Accel-Buffering", "no");

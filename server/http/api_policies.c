@@ -29,7 +29,8 @@ static dirk_status record(struct request *request, struct txn *txn, struct publi
         json_auto_t *tally = effort_tally(txn, task);
         *version = policies_insert(txn, task, &publication->policy, 0, tally);
         promotion_offer(txn, task, *version);
-        round_continue(txn, task);
+        bool outdates_training = task->phase == PHASE_TRAINING && task->policy == *version;
+        (outdates_training ? round_train_now : round_continue)(txn, task);
         return DIRK_OK;
     }
     struct job job;
@@ -135,8 +136,8 @@ static dirk_status reply_policy(struct request *request, int64_t version, double
     *download = (struct download){{produce, release}, policy};
     TRY(reply_stream(request, "application/octet-stream", (uint64_t)policy.bytes, &download->stream));
 
-    char tag[sizeof task->epoch + 32];
-    snprintf(tag, sizeof tag, "\"%s-%ld\"", task->epoch, (long)version);
+    char tag[sizeof task->epoch + 64]; /* with the time, since a folder that was restored from a copy reuses versions */
+    snprintf(tag, sizeof tag, "\"%s-%ld-%.6f\"", task->epoch, (long)version, policy.created);
     const char *held = request_header(request, MHD_HTTP_HEADER_IF_NONE_MATCH);
     if (held && strstr(held, tag)) {
         request->code = MHD_HTTP_NOT_MODIFIED;

@@ -1,6 +1,7 @@
 /* Tasks, their status, and the operator's hand on their rounds. */
 #include <math.h>
 
+#include "schema/clock.h"
 #include "server/http/handlers.h"
 #include "server/loop/round.h"
 #include "server/loop/status.h"
@@ -75,6 +76,8 @@ dirk_status post_advance(struct request *request)
 
 static dirk_status set_paused(struct request *request, bool paused)
 {
+    if (request->task.paused && !paused) /* the deadline starts over, or it might drop the queue at once */
+        request->task.labeling_since = clock_unix_s();
     request->task.paused = paused;
     txn_announce(request->txn, request->task.name, CHANGE_SCHEDULE);
     round_continue(request->txn, &request->task);

@@ -75,12 +75,9 @@ dirk_status auth_admit(struct request *request)
 dirk_status auth_check_again(struct store *store, int64_t token, dirk_error *error)
 {
     struct txn *txn;
-    struct token caller;
+    struct token caller = {0};
     TRY(txn_begin(store, TXN_READ, &txn, error));
-    bool works = tokens_get(txn, token, &caller);
-    TRY(txn_end(txn, DIRK_OK, error));
-    if (!works)
-        return FAIL(error, DIRK_UNAUTHENTICATED, "Authorization: the token has expired or was revoked");
+    TRY(txn_end(txn, tokens_get(txn, token, &caller) ? DIRK_OK : tokens_check(txn, token, error), error));
     note_presence(store, &caller);
     return DIRK_OK;
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/http/request.h"
+#include "server/http/auth.h"
 #include "server/loop/status.h"
 
 enum { STREAM_BLOCK_BYTES = 64 << 10 };
@@ -109,6 +109,8 @@ static ssize_t read_stream(void *context, uint64_t position, char *out, size_t r
         }
         if (stream->pending.size == 0)
             return MHD_CONTENT_READER_END_OF_STREAM;
+        if (auth_check_again(stream->server->store, stream->caller, &error) != DIRK_OK)
+            return MHD_CONTENT_READER_END_WITH_ERROR;
     }
     size_t size = stream->pending.size - stream->sent < room ? stream->pending.size - stream->sent : room;
     memcpy(out, stream->pending.data + stream->sent, size);
@@ -126,6 +128,7 @@ static void free_stream(void *context)
 dirk_status reply_stream(struct request *request, const char *media_type, uint64_t size, struct stream *stream)
 {
     stream->server = request->server;
+    stream->caller = request->caller.id;
     struct MHD_Response *response =
         MHD_create_response_from_callback(size, STREAM_BLOCK_BYTES, read_stream, stream, free_stream);
     if (!response)

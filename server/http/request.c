@@ -59,6 +59,7 @@ int request_socket(const struct request *request)
 dirk_status request_begin(struct request *request, enum txn_mode mode)
 {
     TRY(txn_begin(request->server->store, mode, &request->txn, &request->error));
+    TRY(tokens_check(request->txn, request->caller.id, &request->error)); /* its body may have taken a while */
     const char *task = request_parameter(request, "task");
     if (!task || request->route->flags & MAKES_TASK)
         return DIRK_OK;

@@ -77,6 +77,7 @@ struct stream {
     dirk_status (*produce)(struct stream *stream, dirk_error *error);
     void (*release)(struct stream *stream); /* frees the struct that begins with this one */
     const struct http_options *server;
+    int64_t caller; /* the stream breaks off when this token is revoked */
     struct buffer pending;
     size_t sent;
 };

@@ -101,15 +101,37 @@ dirk_status round_advance(struct txn *txn, struct task *task, dirk_error *error)
     return DIRK_OK;
 }
 
+static void cancel_job(struct txn *txn, const struct task *task)
+{
+    struct job job;
+    if (jobs_get(txn, task->job, &job) && job.state != JOB_FAILED) {
+        job.state = JOB_CANCELLED;
+        jobs_save(txn, &job);
+    }
+}
+
+/* A running job goes on unless the learner's settings changed, since it may have run for an hour. */
+static bool outdates_job(struct txn *txn, const struct task *task, const struct spec *spec)
+{
+    struct job job;
+    if (!jobs_get(txn, task->job, &job))
+        return false;
+    if (job.state == JOB_RUNNING)
+        return !json_equal(json_object_get(task->spec.settings, "learner"), json_object_get(spec->settings, "learner"));
+    return job.state == JOB_FAILED || !json_equal(task->spec.json, spec->json);
+}
+
 dirk_status round_change_spec(struct txn *txn, struct task *task, struct spec *spec, dirk_error *error)
 {
     if (task->rollouts > 0)
         TRY(spec_check_change(&task->spec, spec, error));
+    bool outdated = outdates_job(txn, task, spec);
     tasks_replace_spec(txn, task, spec);
     txn_announce(txn, task->name, CHANGE_SCHEDULE | CHANGE_POLICY);
-    struct job job;
-    if (jobs_get(txn, task->job, &job) && job.state == JOB_FAILED)
+    if (outdated) {
+        cancel_job(txn, task);
         end_phase(txn, task);
+    }
     round_continue(txn, task);
     return DIRK_OK;
 }
@@ -127,15 +149,6 @@ void round_end_training(struct txn *txn, struct task *task)
     task->round++;
     open_collecting(txn, task);
     round_continue(txn, task);
-}
-
-static void cancel_job(struct txn *txn, const struct task *task)
-{
-    struct job job;
-    if (jobs_get(txn, task->job, &job) && job.state != JOB_FAILED) {
-        job.state = JOB_CANCELLED;
-        jobs_save(txn, &job);
-    }
 }
 
 void round_restart(struct txn *txn, struct task *task)

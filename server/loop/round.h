@@ -16,7 +16,7 @@ bool round_counts(struct txn *txn, const struct task *task, const struct rollout
 /* Ends the phase now, or retries the job that blocks the task. */
 dirk_status round_advance(struct txn *txn, struct task *task, dirk_error *error);
 
-/* Takes over `spec`, and retries a job that blocks the task. */
+/* Takes over `spec`, and replaces a job that blocks the task or that the change outdates. */
 dirk_status round_change_spec(struct txn *txn, struct task *task, struct spec *spec, dirk_error *error);
 
 /* What the jobs' results lead to. `through` is the dataset version that the selection saw. */

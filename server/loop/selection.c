@@ -13,6 +13,7 @@ enum { RESERVE_PER_BACKLOG = 10, MAX_RESERVE = 2000, BACKLOG_ROLLOUTS = 8, DRAWS
 struct pool {
     struct txn *txn;
     const struct task *task;
+    bool for_backlog;      /* a round may take the backlog's states, but not the other way round */
     struct buffer members; /* struct member */
     struct buffer taken;
 };
@@ -48,7 +49,7 @@ static const struct member *pool_add(struct pool *pool, const struct rollout_row
     *member = (struct member){row->id, row->steps, offset};
     memset(taken, 0, (size_t)row->steps);
     label_mark_settled(pool->txn, pool->task, row, 0, row->steps, taken);
-    queue_mark(pool->txn, row->id, row->steps, taken);
+    queue_mark(pool->txn, row->id, row->steps, pool->for_backlog ? QUEUE_RESERVE : QUEUE_ROUND, taken);
     return member;
 }
 
@@ -71,7 +72,7 @@ static int64_t sweep(struct txn *txn, const struct task *task, int64_t after, in
     int64_t found = 0;
     for (struct rollout_row row = {.version = after};
          found < count && rollouts_next_unsettled(txn, task, row.version, through, &row);) {
-        struct pool pool = {txn, task};
+        struct pool pool = {txn, task, reason == QUEUE_BACKLOG};
         const struct member *member = pool_add(&pool, &row);
         for (int64_t step = 0; member && step < row.steps && found < count; step++)
             found += reason < 0 ? !pool.taken.data[step] : pool_take(&pool, member, step, reason);
@@ -177,7 +178,7 @@ void selection_top_up_backlog(struct txn *txn, const struct task *task)
     if (missing <= 0)
         return;
     int64_t after = rollouts_before_newest_unsettled(txn, task, BACKLOG_ROLLOUTS);
-    struct pool pool = {txn, task};
+    struct pool pool = {txn, task, true};
     for (struct rollout_row row = {.version = after};
          rollouts_next_unsettled(txn, task, row.version, task->dataset, &row);)
         if (row.driven_rows + row.label_rows < row.steps)

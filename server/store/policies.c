@@ -27,11 +27,12 @@ int64_t policies_insert(struct txn *txn, const struct task *task, const struct p
 dirk_status policies_load(struct txn *txn, const struct task *task, int64_t version, struct policy_row *policy,
                           dirk_error *error)
 {
-    sqlite3_stmt *row = QUERY(txn, "SELECT upload, bytes, format FROM policies WHERE task = ? AND version = ?",
+    sqlite3_stmt *row = QUERY(txn, "SELECT upload, bytes, format, created FROM policies WHERE task = ? AND version = ?",
                               INT(task->id), INT(version));
     if (!db_next(txn, row))
         return FAIL(error, DIRK_NOT_FOUND, "policy: the task \"%s\" has no version %ld", task->name, (long)version);
-    *policy = (struct policy_row){version, sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
+    *policy = (struct policy_row){version, sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                                  sqlite3_column_double(row, 3)};
     COPY_TEXT(policy->format, row, 2);
     return DIRK_OK;
 }
@@ -70,6 +71,7 @@ struct results policies_results(struct txn *txn, const struct task *task, int64_
         "coalesce(max(verdict), max(success)) AS success, sum(total_reward) AS reward, "
         "sum(disagreement_count) AS disagreements, sum(disagreement_sum) AS disagreement_sum "
         "FROM rollouts INDEXED BY rollouts_by_policy WHERE task = ?1 AND policy = ?2 AND NOT excluded AND "
+        "created >= (SELECT created FROM policies WHERE task = ?1 AND version = ?2) AND "
         "(?3 IS NULL OR robot IN (SELECT value FROM json_each(?3))) GROUP BY coalesce(episode, id)) "
         "SELECT sum(NOT shared), "
         "iif(count(success), count(*) FILTER (WHERE NOT shared AND (helped OR success IS NOT NULL)), 0), "

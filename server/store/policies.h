@@ -8,6 +8,7 @@
 
 struct policy_row {
     int64_t version, upload, bytes;
+    double created;
     char format[IDENTIFIER_MAX_BYTES + 1];
 };
 

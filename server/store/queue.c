@@ -8,7 +8,8 @@ void queue_add(struct txn *txn, const struct task *task, int64_t rollout, int64_
 {
     EXECUTE(txn,
             "INSERT INTO queue (task, rollout, step, steps, reason) VALUES (?, ?, ?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET settled = 0, steps = ?4, reason = ?5 WHERE settled OR reason != ?6",
+            "ON CONFLICT DO UPDATE SET settled = 0, steps = ?4, reason = ?5 "
+            "WHERE settled OR (reason > ?5 AND reason != ?6)",
             INT(task->id), INT(rollout), INT(step), INT(steps), INT(reason), INT(QUEUE_ROUND));
     txn_announce(txn, task->name, CHANGE_QUEUE);
 }
@@ -44,10 +45,11 @@ int64_t queue_count_round(struct txn *txn, const struct task *task, bool settled
                      INT(task->id), INT(settled), INT(QUEUE_ROUND), INT(limit));
 }
 
-void queue_mark(struct txn *txn, int64_t rollout, int64_t steps, uint8_t *taken)
+void queue_mark(struct txn *txn, int64_t rollout, int64_t steps, enum queue_reason last_reason, uint8_t *taken)
 {
     sqlite3_stmt *row =
-        QUERY(txn, "SELECT step, step + steps FROM queue WHERE rollout = ? AND step >= 0", INT(rollout));
+        QUERY(txn, "SELECT step, step + steps FROM queue WHERE rollout = ? AND step >= 0 AND reason <= ?", INT(rollout),
+              INT(last_reason));
     while (db_next(txn, row))
         for (int64_t step = sqlite3_column_int64(row, 0); step < sqlite3_column_int64(row, 1) && step < steps; step++)
             taken[step] = 1;

@@ -11,7 +11,7 @@ enum queue_reason {
     QUEUE_RESERVE, /* the rest of a selection, kept to top up the backlog: not yet queued, as far as users can tell */
 };
 
-/* Replaces an entry for the same state, but leaves one that the round waits for in the round. */
+/* A state that is queued already keeps its lease and moves up, but never out of the round. */
 void queue_add(struct txn *txn, const struct task *task, int64_t rollout, int64_t step, int64_t steps,
                enum queue_reason reason);
 
@@ -24,8 +24,8 @@ void queue_reopen(struct txn *txn, const struct task *task, int64_t rollout, int
 int64_t queue_count_open(struct txn *txn, const struct task *task, int64_t limit);
 int64_t queue_count_round(struct txn *txn, const struct task *task, bool settled, int64_t limit);
 
-/* Sets taken[step] for each step that an entry covers. */
-void queue_mark(struct txn *txn, int64_t rollout, int64_t steps, uint8_t *taken);
+/* Sets taken[step] for each step that an entry covers, among those with a reason up to `last_reason`. */
+void queue_mark(struct txn *txn, int64_t rollout, int64_t steps, enum queue_reason last_reason, uint8_t *taken);
 
 /* Moves up to `count` states from the reserve to the backlog, and returns how many. */
 int64_t queue_draw_reserve(struct txn *txn, const struct task *task, int64_t count);

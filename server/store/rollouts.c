@@ -115,16 +115,21 @@ int64_t rollouts_before_newest_unsettled(struct txn *txn, const struct task *tas
                      INT(task->id), INT(count));
 }
 
+static bool find_last_before(struct txn *txn, const struct task *task, const char *episode, int64_t step,
+                             struct rollout_row *row)
+{
+    return read_row(
+        txn,
+        QUERY(txn, SELECT_ROW "WHERE task = ? AND episode = ? AND first_step < ? ORDER BY first_step DESC LIMIT 1",
+              INT(task->id), TEXT(episode), INT(step)),
+        row);
+}
+
 bool rollouts_find_overlap(struct txn *txn, const struct task *task, const struct rollout *segment,
                            struct rollout_row *row)
 {
     /* Segments never overlap, so only the last one that begins before this one's end can reach into it. */
-    return read_row(txn,
-                    QUERY(txn,
-                          SELECT_ROW
-                          "WHERE task = ? AND episode = ? AND first_step < ? ORDER BY first_step DESC LIMIT 1",
-                          INT(task->id), TEXT(segment->episode), INT(segment->first_step + (int64_t)segment->steps)),
-                    row) &&
+    return find_last_before(txn, task, segment->episode, segment->first_step + (int64_t)segment->steps, row) &&
            row->first_step + row->steps > segment->first_step;
 }
 
@@ -136,14 +141,11 @@ bool rollouts_episode_counted(struct txn *txn, const struct task *task, const ch
                      INT(task->id), TEXT(episode), INT(task->collecting_after));
 }
 
-bool rollouts_find_previous(struct txn *txn, const struct rollout_row *row, struct rollout_row *previous)
+bool rollouts_find_previous(struct txn *txn, const struct task *task, const struct rollout *segment,
+                            struct rollout_row *row)
 {
-    return read_row(txn,
-                    QUERY(txn,
-                          SELECT_ROW "WHERE (task, episode) = (SELECT task, episode FROM rollouts WHERE id = ?1) AND "
-                                     "first_step < ?2 AND first_step + steps = ?2 ORDER BY first_step DESC LIMIT 1",
-                          INT(row->id), INT(row->first_step)),
-                    previous);
+    return find_last_before(txn, task, segment->episode, segment->first_step, row) &&
+           row->first_step + row->steps == segment->first_step;
 }
 
 int rollouts_column_dtype(struct txn *txn, const struct task *task, const char *column, int64_t through)

@@ -55,8 +55,9 @@ int64_t rollouts_before_newest_unsettled(struct txn *txn, const struct task *tas
 bool rollouts_find_overlap(struct txn *txn, const struct task *task, const struct rollout *segment,
                            struct rollout_row *row);
 bool rollouts_episode_counted(struct txn *txn, const struct task *task, const char *episode);
-/* The segment that ends where this one begins. `previous` may be `row`. */
-bool rollouts_find_previous(struct txn *txn, const struct rollout_row *row, struct rollout_row *previous);
+/* The segment that ends where this one begins. */
+bool rollouts_find_previous(struct txn *txn, const struct task *task, const struct rollout *segment,
+                            struct rollout_row *row);
 
 /* The widest dtype of a column among the rollouts up to a version, or -1 if none has it. */
 int rollouts_column_dtype(struct txn *txn, const struct task *task, const char *column, int64_t through);

@@ -59,6 +59,14 @@ bool tokens_get(struct txn *txn, int64_t id, struct token *token)
     return read_token(txn, QUERY(txn, SELECT_TOKEN " AND id = ?2", REAL(clock_unix_s()), INT(id)), token);
 }
 
+dirk_status tokens_check(struct txn *txn, int64_t id, dirk_error *error)
+{
+    struct token token;
+    return tokens_get(txn, id, &token)
+               ? DIRK_OK
+               : FAIL(error, DIRK_UNAUTHENTICATED, "Authorization: the token has expired or was revoked");
+}
+
 json_t *tokens_list(struct txn *txn)
 {
     return QUERY_OBJECTS(

@@ -27,6 +27,8 @@ int64_t tokens_create(struct txn *txn, const char *name, enum role role, enum to
 /* These find only what still works. */
 bool tokens_find(struct txn *txn, const char *secret, struct token *token);
 bool tokens_get(struct txn *txn, int64_t id, struct token *token);
+/* DIRK_UNAUTHENTICATED once it no longer does. */
+dirk_status tokens_check(struct txn *txn, int64_t id, dirk_error *error);
 json_t *tokens_list(struct txn *txn);
 
 void tokens_mark_seen(struct txn *txn, int64_t id);

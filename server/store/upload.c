@@ -89,57 +89,68 @@ dirk_status uploads_remove_incomplete(struct store *store, dirk_error *error)
     }
 }
 
+/* Selecting the blob would copy the whole piece, where a label needs one row of it. */
+static void read_part(struct txn *txn, int64_t piece, int64_t offset, int64_t size, struct buffer *out)
+{
+    void *room = buffer_extend(out, (size_t)size);
+    sqlite3_blob *blob = NULL;
+    int code = room ? sqlite3_blob_open(txn->connection, "main", "pieces", "data", piece, 0, &blob) : SQLITE_NOMEM;
+    if (code == SQLITE_OK)
+        code = sqlite3_blob_read(blob, room, (int)size, (int)offset);
+    if (code != SQLITE_OK)
+        db_fail(txn, code);
+    sqlite3_blob_close(blob);
+}
+
 bool pieces_read_column(struct txn *txn, int64_t upload, const char *name, size_t width, int64_t from, int64_t to,
                         enum dtype *dtype, struct buffer *out)
 {
-    sqlite3_stmt *piece = QUERY(txn,
-                                "SELECT position, dtype, data FROM pieces WHERE upload = ?1 AND name = ?2 AND "
-                                "position < ?4 AND position >= (SELECT max(position) FROM pieces "
-                                "WHERE upload = ?1 AND name = ?2 AND position <= ?3) ORDER BY position",
-                                INT(upload), TEXT(name), INT(from), INT(to));
+    sqlite3_stmt *piece =
+        QUERY(txn,
+              "SELECT position, dtype, length(data), rowid FROM pieces WHERE upload = ?1 AND name = ?2 AND "
+              "position < ?4 AND position >= (SELECT max(position) FROM pieces "
+              "WHERE upload = ?1 AND name = ?2 AND position <= ?3) ORDER BY position",
+              INT(upload), TEXT(name), INT(from), INT(to));
     int64_t next = from;
     while (db_next(txn, piece)) {
         int64_t position = sqlite3_column_int64(piece, 0), stored_type = sqlite3_column_int64(piece, 1);
-        const uint8_t *data = sqlite3_column_blob(piece, 2);
-        if (!data || position > next || stored_type < 0 || stored_type > DTYPE_F64)
+        if (position > next || stored_type < 0 || stored_type > DTYPE_F64)
             break;
         *dtype = (enum dtype)stored_type;
         int64_t row_bytes = (int64_t)(width * dtype_size(*dtype));
-        int64_t end = position + sqlite3_column_bytes(piece, 2) / row_bytes;
+        int64_t end = position + sqlite3_column_int64(piece, 2) / row_bytes;
         end = end < to ? end : to;
         if (end <= next)
             break;
-        buffer_append(out, data + (next - position) * row_bytes, (size_t)((end - next) * row_bytes));
+        read_part(txn, sqlite3_column_int64(piece, 3), (next - position) * row_bytes, (end - next) * row_bytes, out);
         next = end;
     }
-    if (out->failed || (next != from && next != to))
-        db_fail(txn, out->failed ? SQLITE_NOMEM : SQLITE_CORRUPT);
-    return next == to && !out->failed;
-}
-
-int64_t pieces_last_frame(struct txn *txn, int64_t upload, const char *name, int64_t step)
-{
-    return QUERY_INT(txn, "SELECT max(position) + 1 FROM pieces WHERE upload = ? AND name = ? AND position <= ?",
-                     INT(upload), TEXT(name), INT(step)) -
-           1;
+    if (next != from && next != to)
+        db_fail(txn, SQLITE_CORRUPT);
+    return next == to && txn->failure.status == DIRK_OK;
 }
 
 int64_t pieces_first_frame(struct txn *txn, int64_t upload, const char *name)
 {
-    return QUERY_INT(txn, "SELECT min(position) + 1 FROM pieces WHERE upload = ? AND name = ?", INT(upload),
-                     TEXT(name)) -
-           1;
+    sqlite3_stmt *first =
+        QUERY(txn, "SELECT position FROM pieces WHERE upload = ? AND name = ? ORDER BY position LIMIT 1", INT(upload),
+              TEXT(name));
+    return db_next(txn, first) ? sqlite3_column_int64(first, 0) : INT64_MAX;
 }
 
-void pieces_read_frame(struct txn *txn, int64_t upload, const char *name, int64_t step, struct buffer *out)
+bool pieces_read_frame(struct txn *txn, int64_t upload, const char *name, int64_t earliest, int64_t step,
+                       struct buffer *out)
 {
-    sqlite3_stmt *piece = QUERY(txn, "SELECT data FROM pieces WHERE upload = ? AND name = ? AND position = ?",
-                                INT(upload), TEXT(name), INT(step));
+    sqlite3_stmt *piece = QUERY(txn,
+                                "SELECT data FROM pieces WHERE upload = ? AND name = ? AND position BETWEEN ? AND ? "
+                                "ORDER BY position DESC LIMIT 1",
+                                INT(upload), TEXT(name), INT(earliest), INT(step));
     if (!db_next(txn, piece))
-        return;
+        return false;
     const void *data = sqlite3_column_blob(piece, 0);
     if (data)
         buffer_append(out, data, (size_t)sqlite3_column_bytes(piece, 0));
     if (!data || out->failed)
         db_fail(txn, SQLITE_NOMEM);
+    return true;
 }

@@ -31,8 +31,11 @@ dirk_status uploads_remove_incomplete(struct store *store, dirk_error *error);
 bool pieces_read_column(struct txn *txn, int64_t upload, const char *name, size_t width, int64_t from, int64_t to,
                         enum dtype *dtype, struct buffer *out);
 
-/* The last step up to `step` that has a frame, and the first of all that has one. -1 if none does. */
-int64_t pieces_last_frame(struct txn *txn, int64_t upload, const char *name, int64_t step);
+/* A segment that begins with no new frame keeps a copy of the one that was in force, at this step. */
+enum { INHERITED_FRAME_STEP = -1 };
+
+/* The first step that has a frame, or INT64_MAX. */
 int64_t pieces_first_frame(struct txn *txn, int64_t upload, const char *name);
-/* Appends the frame of exactly this step, if it has one. */
-void pieces_read_frame(struct txn *txn, int64_t upload, const char *name, int64_t step, struct buffer *out);
+/* Appends the last frame of the steps [earliest, step]. False if they have none. */
+bool pieces_read_frame(struct txn *txn, int64_t upload, const char *name, int64_t earliest, int64_t step,
+                       struct buffer *out);

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import openapi_spec_validator
 import pytest
 from api_description import DESCRIPTION, OPERATIONS
-from harness import BUILD, Api
+from harness import BUILD, Api, vector_spec
 
 ROLES = ("operator", "expert", "robot", "worker")
 
@@ -72,6 +72,25 @@ def test_revoking_ends_long_polls_and_event_streams(scenario):
         task.operator.ok("DELETE", f"/tokens/{token['id']}")
         assert waiting.result(30).status == 401
     assert events.read().count(b"event: status") == 1
+
+
+def test_a_token_that_is_revoked_in_mid_request_gets_nothing_more(scenario):
+    task = scenario(vector_spec(200))
+    task.robot.put(
+        "/tasks/t/rollouts/a", {"observation": {"state": [[0.1] * 200] * 9000}, "action": [0] * 9000, "expert": True}
+    )
+    token = task.operator.post("/tokens", {"name": "leaving", "role": "operator"})
+    headers = {"Authorization": f"Bearer {token['token']}"}
+    upload, download = (http.client.HTTPConnection("127.0.0.1", task.server.port, timeout=30) for _ in range(2))
+    body = b'{"name": "another", "role": "operator"}'
+    upload.request("POST", "/api/v1/tokens", body[:5], headers | {"Content-Length": str(len(body))})
+    download.request("GET", "/api/v1/tasks/t/dataset", headers=headers)
+    rows = download.getresponse()
+    task.operator.ok("DELETE", f"/tokens/{token['id']}")
+    upload.send(body[5:])
+    assert upload.getresponse().status == 401
+    with pytest.raises(http.client.IncompleteRead):
+        rows.read()
 
 
 def test_secrets_are_stored_only_as_hashes(server):

@@ -127,3 +127,15 @@ def test_stretches_never_overlap_or_cover_settled_steps(scenario):
     claims = task.expert.post("/tasks/t/claims", {"count": 9})["claims"]
     assert [(claim["step"], claim["steps"]) for claim in claims] == [(10, 3), (7, 3), (18, 2)]
     assert [observation["state"][0] for observation in claims[2]["observations"]] == [18 / 8, 19 / 8]
+
+
+@pytest.mark.parametrize("select", ["auto", "all"])
+def test_a_round_takes_the_states_that_the_backlog_got_to_first(scenario, select):
+    task = scenario(rollouts_per_round=9, labels_per_round=10, backlog=20, select=select)
+    task.upload("a", 10)
+    held = task.claim(4)
+    assert task.advance().status == 200
+    if select == "auto":
+        task.select()
+    assert (task.status("phase"), task.status()["progress"]["selected"]) == (("labeling",), 10)
+    assert sorted(steps(held + task.claim())) == list(range(10))

@@ -178,3 +178,11 @@ def test_experts_time_is_counted_once_for_a_label_that_is_sent_twice(scenario):
     assert {key: expert[key] for key in wanted} == wanted
     [entry] = task.worker.get("/tasks/t/log?after=1")["entries"]
     assert (entry["seconds"], entry["saw_policy"]) == (3, True)
+
+
+def test_a_segment_that_arrives_late_changes_no_old_version(scenario):
+    task = scenario(camera_spec())
+    task.robot.put("/tasks/t/rollouts/second", filmed([None], expert=True, episode="run", first_step=1))
+    before = task.operator.rows("t")
+    task.robot.put("/tasks/t/rollouts/first", filmed([picture(0)], episode="run"))
+    assert task.operator.rows("t", "&version=1") == before

@@ -1,6 +1,8 @@
+import json
 import os
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import harness
@@ -83,6 +85,53 @@ def test_a_standing_workers_lease_outlives_a_restart(training):
     task.server.kill()
     task.server.start()
     assert task.report(job, "policy", b"weights", "&format=test").status == 201
+
+
+def test_a_change_of_spec_replaces_the_job_that_it_outdates(training):
+    task = training()
+    task.configure(labels_per_round=7)
+    job = task.lease()
+    task.configure(labels_per_round=8)
+    assert (job["spec"]["loop"]["labels_per_round"], task.report(job, "heartbeat", {}).status) == (7, 200)
+    task.spec["learner"] = {"updates": 5}
+    task.configure()
+    assert (task.report(job, "heartbeat", {}).status, task.lease()["spec"]) == (409, task.spec)
+
+
+def test_a_pushed_policy_restarts_the_training_from_it(training):
+    task = training()
+    job = task.lease()
+    task.push_policy()
+    assert (task.report(job, "heartbeat", {}).status, task.lease()["policy"]) == (409, 1)
+
+
+def test_a_standing_worker_notices_a_folder_that_was_restored_from_a_copy(start_server):
+    server = start_server("--launcher", "none")
+    server.operator.put("/tasks/t", vector_spec(learner={"updates": 50}, loop={"labels_per_round": 0}))
+    server.operator.put("/tasks/t/rollouts/a", rollout(1))
+    server.stop()
+    shutil.copytree(server.data, server.folder / "copy")
+    tags = set()
+    with subprocess.Popen(
+        [harness.BUILD / "dirk", "worker"], env=server.client_env(), stderr=subprocess.DEVNULL
+    ) as worker:
+        try:
+            for action in ([1], [-1]):
+                shutil.copytree(server.folder / "copy", server.data, dirs_exist_ok=True)
+                server.start().operator.post(
+                    "/tasks/t/labels", {"labels": [{"rollout": "a", "step": 0, "action": action}]}
+                )
+                server.operator.post("/tasks/t/advance")
+                policy = server.operator.ok("GET", "/tasks/t/policies/current?wait=50")
+                tags.add(policy.headers["ETag"])
+                (server.folder / "policy").write_bytes(policy.body)
+                assert (
+                    json.loads(server.cli("act", server.folder / "policy", stdin='{"state": [0, 0]}').stdout) == action
+                )
+                server.stop()
+        finally:
+            worker.terminate()
+    assert len(tags) == 2
 
 
 def workers_of(server):

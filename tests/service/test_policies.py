@@ -124,6 +124,7 @@ def test_a_trial_promotes_a_candidate_that_does_no_worse(scenario, before, trial
 
 def test_intervals_match_the_textbook(scenario):
     task = scenario(rollouts_per_round=99)
+    drive(task, 1, [False])  # names a policy that is not there yet
     task.push_policy(), task.push_policy()
     drive(task, 1, [True] * 8 + [False] * 2)
     drive(task, 2, [float(value) for value in range(10)])

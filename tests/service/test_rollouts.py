@@ -45,10 +45,12 @@ def test_a_retry_may_come_in_any_encoding_and_from_any_robot(scenario):
 def test_values_keep_their_precision(scenario):
     task = scenario()
     send(task, {"observation": {"state": [[0.1, 1e-300]]}, "action": [[7.5]], "expert": True}, "json")
+    send(task, rollout(1, action=[[10**20]], expert=True), "digits")
     single = tensors(1, action=np.float32([0.1])) | {"observation.state": np.float32([[0.1, -3e38]])}
     send(task, save(single, {"expert": "true"}), "f32")
     assert [(row["observation"]["state"], row["action"]) for row in task.operator.rows("t")] == [
         ([0.1, 1e-300], [7.5]),
+        ([0, 0], [1e20]),
         (single["observation.state"][0].tolist(), single["action"].tolist()),
     ]
 
@@ -72,7 +74,7 @@ def test_a_bad_rollout_names_its_field_and_stores_nothing(scenario):
         (rollout(1, observation={"state": [[0, 0]], "stat": [[0]]}), "observation.stat:"),
         (rollout(1, observation={"state": [[0, "1"]]}), "observation.state[0]: value 1 is not a number"),
         (rollout(2, observation={"state": [[0, 0], [0, 1e39]]}), "observation.state[1]: value 1 is 1e+39"),
-        (rollout(1, reward=[float("nan")]), "finite"),
+        (rollout(1, reward=[float("nan")]), 'after the key "reward" (every number must be finite)'),
         (rollout(1, reward=[-float("inf")]), "finite"),
         (rollout(reward=[1]), "reward: has 1 steps"),
         (rollout(1, expert=[1]), "expert[0]: must be true or false"),

@@ -129,3 +129,11 @@ def test_excluding_a_rollout_takes_its_states_out_of_the_round(scenario):
     task.answer(("good", 0), ("bad", 0))
     task.operator.ok("PATCH", "/tasks/t/rollouts/bad", {"excluded": True})
     assert (task.status("phase"), task.counts()["labels"]) == (("training",), 1)
+
+
+def test_the_deadline_starts_over_on_resume(scenario):
+    task = scenario(select="all", label_deadline=1000)
+    task.upload("a")
+    first = task.status()["progress"]["deadline"]
+    assert task.operator.post("/tasks/t/pause")["progress"]["deadline"] is None
+    assert task.operator.post("/tasks/t/resume")["progress"]["deadline"] > first
