@@ -8,5 +8,11 @@
 dirk_status calibrate_noise(struct model *model, const struct model *judged, const struct dataset *rows, size_t first,
                             dirk_error *error);
 
+/* An earlier policy that can act on the mirror's states, and the first of the rollouts that it has not learned from. */
+struct witness {
+    const struct model *model; /* or NULL */
+    size_t first_unseen;
+};
+
 /* Samples the labeled states, and sets the threshold by the newest rollouts, which it pulls. */
-dirk_status calibrate_help(struct model *model, struct job *job, dirk_error *error);
+dirk_status calibrate_help(struct model *model, struct job *job, struct witness witness, dirk_error *error);

@@ -21,7 +21,8 @@ struct calibration {
     const struct mirrored_rollout *rollouts;
     size_t rollout_count;
     struct share *shares; /* one for each rollout */
-    struct runner runner;
+    struct witness witness;
+    struct runner runner, witness_runner;
     size_t rollout;         /* the one that is being measured */
     struct buffer measures; /* of struct measure */
 };
@@ -79,7 +80,8 @@ static dirk_status sample_states(struct calibration *calibration, dirk_error *er
 }
 
 /* A fresh episode has no labels, so a step's novelty leaves out those of its own rollout. Where that would be all of
- * them, it leaves out those of its own half. */
+ * them, it leaves out those of its own half. Members agree where they were taught, so the uncertainty is the
+ * witness's where that is an honest one. */
 static void measure_step(void *context, size_t step, bool driven, const float *values)
 {
     (void)driven;
@@ -94,6 +96,12 @@ static void measure_step(void *context, size_t step, bool driven, const float *v
     if (runner_act(runner, &refused) != DIRK_OK)
         return;
     struct measure measure = {guidance_novelty(guidance, runner->inputs, own.from, own.to), runner_uncertainty(runner)};
+    if (calibration->witness.model && calibration->rollout >= calibration->witness.first_unseen) {
+        runner = &calibration->witness_runner;
+        memcpy(runner->inputs, values, guidance->input_size * sizeof *values);
+        if (runner_act(runner, &refused) == DIRK_OK)
+            measure.uncertainty = runner_uncertainty(runner);
+    }
     buffer_append(&calibration->measures, &measure, sizeof measure);
 }
 
@@ -152,6 +160,8 @@ static void set_threshold(struct guidance *guidance, struct measure *measures, s
 static dirk_status calibrate(struct calibration *calibration, struct job *job, dirk_error *error)
 {
     TRY(runner_create(&calibration->runner, calibration->model, error));
+    if (calibration->witness.model)
+        TRY(runner_create(&calibration->witness_runner, calibration->witness.model, error));
     TRY(sample_states(calibration, error));
     double rate = job->spec.loop.help_rate;
     if (rate == 0)
@@ -166,13 +176,14 @@ static dirk_status calibrate(struct calibration *calibration, struct job *job, d
     return DIRK_OK;
 }
 
-dirk_status calibrate_help(struct model *model, struct job *job, dirk_error *error)
+dirk_status calibrate_help(struct model *model, struct job *job, struct witness witness, dirk_error *error)
 {
-    struct calibration calibration = {model};
+    struct calibration calibration = {model, .witness = witness};
     calibration.rollouts = mirror_rollouts(job->mirror, &calibration.rollout_count);
     calibration.shares = calloc(calibration.rollout_count + 1, sizeof *calibration.shares);
     dirk_status status = calibration.shares ? calibrate(&calibration, job, error) : FAIL_NO_MEMORY(error);
     runner_free(&calibration.runner);
+    runner_free(&calibration.witness_runner);
     buffer_free(&calibration.measures);
     free(calibration.shares);
     return status;

@@ -58,20 +58,28 @@ static bool choose_start(struct job *job, struct model *model, const struct prev
     return warm;
 }
 
-/* The rows of the rollouts that arrived after the previous policy's dataset version, if it can act on them. */
-static dirk_status find_unseen_rows(const struct job *job, const struct previous *previous, struct dataset *rows,
-                                    dirk_error *error)
+static struct witness call_witness(const struct job *job, const struct previous *previous)
 {
     if (!previous->usable || strcmp(api_text(previous->info, "epoch"), job->puller.epoch) != 0 ||
         !inputs_match(&job->spec, &previous->model.spec))
-        return DIRK_OK;
+        return (struct witness){0};
     size_t count, seen = 0;
-    struct mirrored_rollout *rollouts = mirror_rollouts(job->mirror, &count);
+    const struct mirrored_rollout *rollouts = mirror_rollouts(job->mirror, &count);
     while (seen < count && rollouts[seen].version <= api_integer(previous->info, "dataset"))
         seen++;
+    return (struct witness){seen < count ? &previous->model : NULL, seen};
+}
+
+static dirk_status find_unseen_rows(const struct job *job, struct witness witness, struct dataset *rows,
+                                    dirk_error *error)
+{
+    if (!witness.model)
+        return DIRK_OK;
+    size_t count;
+    struct mirrored_rollout *unseen = mirror_rollouts(job->mirror, &count) + witness.first_unseen;
     struct mirror newer = *job->mirror;
-    newer.rollouts = (struct buffer){(void *)(rollouts + seen), (count - seen) * sizeof *rollouts};
-    return seen < count ? mirror_dataset(&newer, rows, error) : DIRK_OK;
+    newer.rollouts = (struct buffer){(void *)unseen, (count - witness.first_unseen) * sizeof *unseen};
+    return mirror_dataset(&newer, rows, error);
 }
 
 /* Trains a stand-in on all but the last rows. They are the last, since a row is too like its neighbours in time. */
@@ -98,7 +106,7 @@ static dirk_status fit_noise(struct job *job, struct model *model, const struct 
 {
     struct dataset rows = {0};
     struct model stand_in = {0};
-    dirk_status status = find_unseen_rows(job, previous, &rows, error);
+    dirk_status status = find_unseen_rows(job, call_witness(job, previous), &rows, error);
     if (status == DIRK_OK && rows.rows >= FEWEST_UNSEEN_ROWS) {
         heartbeat_log(job->heartbeat, "fitting the noise to the errors of policy %" PRId64 " on %zu newer rows",
                       previous->version, rows.rows);
@@ -132,7 +140,7 @@ static dirk_status make_policy(struct job *job, struct model *model, struct data
     job->heartbeat->loss = loss;
     heartbeat_log(job->heartbeat, "loss %.4g after %.2f s", loss, clock_steady_s() - start_s);
     TRY(fit_noise(job, model, previous, error));
-    TRY(calibrate_help(model, job, error));
+    TRY(calibrate_help(model, job, call_witness(job, previous), error));
 
     job->route = "policy";
     job->query = "&format=" MODEL_FORMAT;

@@ -155,6 +155,15 @@ def test_noise_has_the_covariance_of_errors_on_rows_that_were_not_learned(start,
     assert not noise_moments(task).any()
 
 
+def test_action_values_that_never_vary_get_no_noise(start):
+    task, robot = start(Drift(Box(-9, 9, (3,))), noise=1)
+    robot.demonstrate(lambda state: np.float32([0.5, *steer(state)]))
+    train(task)
+    robot.robot.begin()
+    executed = np.array([robot.robot.perturb([0.5, 0, 0]) for _ in range(20)])
+    assert (executed.std(axis=0) > 0).tolist() == [False, True, True]
+
+
 def test_noisy_steps_stay_in_bounds_and_are_labeled_with_what_the_expert_meant(start, server):
     env = Drift()
     task, robot = start(env, noise=3)
@@ -254,6 +263,12 @@ def test_the_sample_of_states_is_bounded_and_keeps_a_lone_correction(client):
     policy = task.policy()
     policy([8, 8])
     assert policy.assess().novelty == 0
+
+    file = task.policy_file()
+    metadata = json.loads(file[8 : 8 + int.from_bytes(file[:8], "little")])["__metadata__"]
+    tensors = safetensors.numpy.load(file) | {"help.states": np.zeros((2, 1025), np.float32)}
+    with pytest.raises(dirk.InvalidError, match="has 1025 states, and the limit is 1024"):
+        dirk.Policy(safetensors.numpy.save(tensors, metadata))
 
 
 def test_calls_out_of_turn_and_bad_actions_are_refused(start):
