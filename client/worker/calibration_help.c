@@ -80,8 +80,8 @@ static dirk_status sample_states(struct calibration *calibration, dirk_error *er
 }
 
 /* A fresh episode has no labels, so a step's novelty leaves out those of its own rollout. Where that would be all of
- * them, it leaves out those of its own half. Members agree where they were taught, so the uncertainty is the
- * witness's where that is an honest one. */
+ * them, it leaves out those of its own half. The members agree too well where they were taught, and a witness,
+ * which knew less, agrees too little: the uncertainty is the mean of the two. */
 static void measure_step(void *context, size_t step, bool driven, const float *values)
 {
     (void)driven;
@@ -100,7 +100,7 @@ static void measure_step(void *context, size_t step, bool driven, const float *v
         runner = &calibration->witness_runner;
         memcpy(runner->inputs, values, guidance->input_size * sizeof *values);
         if (runner_act(runner, &refused) == DIRK_OK)
-            measure.uncertainty = runner_uncertainty(runner);
+            measure.uncertainty = (measure.uncertainty + runner_uncertainty(runner)) / 2;
     }
     buffer_append(&calibration->measures, &measure, sizeof measure);
 }
