@@ -30,7 +30,7 @@ C_FILES := $(shell find schema server client tests examples bench -name '*.[ch]'
 WEB_FILES := $(sort $(shell find web -type f))
 MIGRATIONS := $(sort $(wildcard schema/migrations/*.sql))
 
-.PHONY: all library demo test test-unit test-service test-web test-sanitized lint format install clean help
+.PHONY: all library demo test test-unit test-service test-web test-sanitized bench-labels lint format install clean help
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -39,7 +39,7 @@ library: $(BUILD)/libdirk.so ## Build libdirk.so alone, as a robot needs it
 
 # One call of deps.sh serves all the goals, so that apt-get runs once.
 GOALS := $(or $(MAKECMDGOALS),all)
-DEPS := library $(if $(filter-out library,$(GOALS)),programs) $(if $(filter test%,$(GOALS)),test) \
+DEPS := library $(if $(filter-out library,$(GOALS)),programs) $(if $(filter test% bench%,$(GOALS)),test) \
 	$(if $(filter lint format,$(GOALS)),lint)
 .PHONY: deps
 deps:
@@ -92,6 +92,13 @@ test-web: all $(VENV)/installed node_modules/installed ## Run the pages' tests i
 test-sanitized: $(VENV)/installed ## Run the C tests and the service tests under ASan and UBSan
 	@$(MAKE) BUILD=$(BUILD)/sanitized VENV=$(VENV) test-unit test-service \
 		CFLAGS="-O2 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
+
+$(BUILD)/venv-imitation/installed: bench/labels/requirements-imitation.txt | deps
+	@echo "Installing the Python packages of $< in $(@D); with PyTorch they take several GB"
+	@python3 -m venv $(@D) && $(@D)/bin/pip install --quiet -r $< && touch $@
+bench-labels: all $(VENV)/installed $(BUILD)/venv-imitation/installed ## Count the labels to 90%; BENCH=--help lists the filters
+	DIRK_BUILD=$(abspath $(BUILD)) DIRK_LIBRARY=$(abspath $(BUILD))/libdirk.so PYTHONPATH=bench:client/python \
+		OMP_NUM_THREADS=1 $(VENV)/bin/python -m labels $(BENCH)
 
 lint: $(VENV)/installed node_modules/installed ## Check formatting, lints and types
 	$(VENV)/bin/ruff format --check .
