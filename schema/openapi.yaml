@@ -668,6 +668,7 @@ components:
         time: *number
         steps: *int
         expert_steps: *int
+        source: { enum: [demonstration, takeover, mixed], description: Of an arrival's expert steps }
         step: *int
         expert: { type: string, description: Of a label or undo; or who controlled an arrival's expert steps }
         action: *action

@@ -81,7 +81,8 @@ json_t *log_list(struct txn *txn, const struct task *task, int64_t after, int64_
               "SELECT action, log.version, kind, name AS rollout, time, step, seconds, "
               "saw_policy AS 'saw_policy:bool', iif(kind = 'rollout', expert_name, expert) AS expert, "
               "iif(kind = 'rollout', steps, NULL) AS steps, "
-              "iif(kind = 'rollout', expert_steps, NULL) AS expert_steps "
+              "iif(kind = 'rollout', expert_steps, NULL) AS expert_steps, "
+              "iif(kind = 'rollout', details ->> 'expert_source', NULL) AS source "
               "FROM log JOIN rollouts ON id = rollout "
               "WHERE log.task = ? AND log.version > ? AND log.version <= ? ORDER BY log.version LIMIT ?",
               INT(task->id), INT(after), INT(until), INT(limit));
