@@ -25,19 +25,22 @@ void normaliser_free(struct normaliser *normaliser)
     *normaliser = (struct normaliser){0};
 }
 
-dirk_status normaliser_fit(struct normaliser *normaliser, const float *rows, size_t count, dirk_error *error)
+dirk_status normaliser_fit(struct normaliser *normaliser, const float *rows, const float *weights, size_t count,
+                           dirk_error *error)
 {
     size_t size = normaliser->size;
     struct moments *all = calloc(size + 1, sizeof *all);
     if (!all)
         return FAIL_NO_MEMORY(error);
     for (size_t row = 0; row < count; row++) {
+        double weight = weights ? weights[row] : 1;
         for (size_t i = 0; i < size; i++) {
             double value = rows[row * size + i], offset = value - all[i].mean;
             if (isnan(value))
                 continue;
-            all[i].mean += offset / ++all[i].count;
-            all[i].squares += offset * (value - all[i].mean);
+            all[i].count += weight;
+            all[i].mean += weight * offset / all[i].count;
+            all[i].squares += weight * offset * (value - all[i].mean);
         }
     }
     for (size_t i = 0; i < size; i++) {

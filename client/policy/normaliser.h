@@ -23,8 +23,10 @@ struct rescaling {
 dirk_status normaliser_create(struct normaliser *normaliser, size_t size, dirk_error *error);
 void normaliser_free(struct normaliser *normaliser);
 
-/* NaN stands for an absent value, here and in normaliser_apply, where it becomes the mean. */
-dirk_status normaliser_fit(struct normaliser *normaliser, const float *rows, size_t count, dirk_error *error);
+/* NaN stands for an absent value, here and in normaliser_apply, where it becomes the mean. The rows' `weights` are at
+ * least 1, or NULL. */
+dirk_status normaliser_fit(struct normaliser *normaliser, const float *rows, const float *weights, size_t count,
+                           dirk_error *error);
 
 /* Normalises observations in place, within NORMALISED_LIMIT. */
 void normaliser_apply(const struct normaliser *normaliser, float *rows, size_t count);

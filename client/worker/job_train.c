@@ -5,6 +5,7 @@
 
 #include "client/policy/inputs.h"
 #include "client/worker/calibration.h"
+#include "client/worker/rivals.h"
 #include "client/worker/start.h"
 #include "client/worker/train.h"
 #include "schema/clock.h"
@@ -120,6 +121,20 @@ static dirk_status fit_noise(struct job *job, struct model *model, const struct 
     return status;
 }
 
+static dirk_status take_sides(struct job *job, struct dataset *dataset, dirk_error *error)
+{
+    struct rivalry rivalry;
+    TRY(rivals_settle(dataset, job->spec.action.discrete, &rivalry, error));
+    const char *name;
+    json_t *number;
+    json_object_foreach (job->mirror->expert_numbers, name, number)
+        if (rivals_is_overruled(&rivalry, (uint32_t)json_integer_value(number)))
+            heartbeat_log(job->heartbeat, "%s chooses otherwise than another expert, whom the policy follows", name);
+    if (rivalry.overruled)
+        heartbeat_log(job->heartbeat, "left out %zu rows where they differ", rivalry.rows_left_out);
+    return DIRK_OK;
+}
+
 static dirk_status make_policy(struct job *job, struct model *model, struct dataset *dataset, struct previous *previous,
                                dirk_error *error)
 {
@@ -129,6 +144,7 @@ static dirk_status make_policy(struct job *job, struct model *model, struct data
     job_log_pulled(job);
     TRY(mirror_dataset(job->mirror, dataset, error));
     TRY(dataset_normalise(dataset, model, error));
+    TRY(take_sides(job, dataset, error));
     TRY(fetch_previous(job, previous, error));
     bool warm = choose_start(job, model, previous);
 

@@ -57,8 +57,13 @@ static dirk_status add_rollout(struct mirror *mirror, const char *id, json_t *en
         .states.width = inputs_count(&mirror->spec) + action_size,
     };
     snprintf(rollout.id, sizeof rollout.id, "%s", id);
-    if (rollout.driven_steps)
+    if (rollout.driven_steps) {
         TRY(number_expert(mirror, entry, &rollout.driver, error));
+        int source = fields_find_choice(source_names, api_text(entry, "source"));
+        if (source < 0)
+            return FAIL(error, DIRK_INVALID, "names no source for its expert's steps");
+        rollout.source = (enum source)source;
+    }
     mirror_rollouts(mirror, &count);
     if (json_object_set_new(mirror->rollout_numbers, id, json_integer((json_int_t)count)) != 0)
         return FAIL_NO_MEMORY(error);

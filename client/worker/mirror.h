@@ -14,7 +14,8 @@ struct mirrored_rollout {
     char id[IDENTIFIER_MAX_BYTES + 1];
     int64_t version; /* that it arrived as */
     size_t steps, driven_steps;
-    uint32_t driver; /* the expert of its driven steps */
+    uint32_t driver;    /* the expert of its driven steps */
+    enum source source; /* of its driven steps */
     bool excluded;
     bool withdrawn;        /* its driven steps are no rows, though labels on them are */
     bool scanned;          /* its driven steps are among `states` */

@@ -98,17 +98,18 @@ void mirror_trim(struct mirror *mirror)
 }
 
 /* A dataset without memory only counts. */
-static void add_row(struct dataset *dataset, const float *inputs, const float *action)
+static void add_row(struct dataset *dataset, const float *inputs, const float *action, struct origin origin)
 {
     if (dataset->inputs) {
         memcpy(dataset->inputs + dataset->rows * dataset->input_size, inputs, dataset->input_size * sizeof *inputs);
         memcpy(dataset->actions + dataset->rows * dataset->action_size, action, dataset->action_size * sizeof *action);
+        dataset->origins[dataset->rows] = origin;
     }
     dataset->rows++;
 }
 
 /* A driver's label for a step that they drove stands in for what they did there, until it is undone. */
-static void add_rollout_rows(struct dataset *dataset, const struct mirrored_rollout *rollout)
+static void add_rollout_rows(struct dataset *dataset, const struct mirrored_rollout *rollout, uint32_t number)
 {
     const struct records *states = &rollout->states, *labels = &rollout->labels;
     for (size_t i = 0, next = 0; i < records_count(states); i++) {
@@ -116,11 +117,13 @@ static void add_rollout_rows(struct dataset *dataset, const struct mirrored_roll
         bool driven = counts_as_driven(rollout, state);
         for (; next < records_count(labels) && records_at(labels, next)->step <= state->step; next++) {
             const struct record *label = records_at(labels, next);
-            add_row(dataset, state->values, label->values);
+            add_row(dataset, state->values, label->values,
+                    (struct origin){number, state->step, label->expert, SOURCE_LABEL});
             driven &= label->expert != state->expert;
         }
         if (driven)
-            add_row(dataset, state->values, state->values + states->width - labels->width);
+            add_row(dataset, state->values, state->values + states->width - labels->width,
+                    (struct origin){number, state->step, state->expert, rollout->source});
     }
 }
 
@@ -131,7 +134,7 @@ static void add_rows(struct dataset *dataset, const struct mirror *mirror)
     dataset->rows = 0;
     for (size_t i = 0; i < count; i++)
         if (!rollouts[i].excluded)
-            add_rollout_rows(dataset, &rollouts[i]);
+            add_rollout_rows(dataset, &rollouts[i], (uint32_t)i);
 }
 
 dirk_status mirror_dataset(const struct mirror *mirror, struct dataset *dataset, dirk_error *error)

@@ -56,7 +56,7 @@ void records_settle(struct records *records)
         *bytes = (struct buffer){smaller, bytes->size, bytes->size + 1, bytes->failed};
 }
 
-struct record *records_find(const struct records *records, size_t step)
+size_t records_seek(const struct records *records, size_t step)
 {
     size_t low = 0, high = records->settled;
     while (low < high) {
@@ -66,5 +66,11 @@ struct record *records_find(const struct records *records, size_t step)
         else
             high = middle;
     }
-    return low < records->settled && records_at(records, low)->step == step ? records_at(records, low) : NULL;
+    return low;
+}
+
+struct record *records_find(const struct records *records, size_t step)
+{
+    size_t index = records_seek(records, step);
+    return index < records->settled && records_at(records, index)->step == step ? records_at(records, index) : NULL;
 }

@@ -29,5 +29,7 @@ struct record *records_add(struct records *records, size_t step, uint32_t expert
 /* Sorts all, keeps the newest of each step and expert unless that is withdrawn, and gives spare memory back. */
 void records_settle(struct records *records);
 
+/* The index of the first settled record at or after a step, or `settled`. */
+size_t records_seek(const struct records *records, size_t step);
 /* A step's first settled record, or NULL. */
 struct record *records_find(const struct records *records, size_t step);

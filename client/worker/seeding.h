@@ -1,5 +1,6 @@
-/* k-means++ seeding: draws states one by one, each with a chance in proportion to its squared distance from the nearest
- * that is labeled or already drawn, in normalised observations. */
+/* Greedy k-means++ seeding. For each draw it tries several states, each with a chance in proportion to its squared
+ * distance from the nearest that is labeled or already drawn, in normalised observations. It keeps the one that leaves
+ * the candidates nearest to a label. */
 #pragma once
 
 #include <stddef.h>
@@ -15,6 +16,7 @@ struct seeding {
     /* Optional: the candidates' places on one line. No two that are drawn lie less than `gap` apart on it. */
     const int64_t *places;
     int64_t gap;
+    const float *worth; /* optional: how many states each candidate counts as, above 0 */
 };
 
 /* Writes up to `*count` distinct candidates in the order drawn, and how many there are. */

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 import time
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -181,7 +182,16 @@ def test_a_rollout_over_the_size_limit_is_pulled_in_ranges(api):
     np.testing.assert_allclose(file["input.mean"], state.mean(axis=0), atol=1e-5)
 
 
-def test_the_rows_are_the_servers_whatever_was_relabeled_undone_or_excluded(bare_server, start_worker):
+def weigh(rows):
+    """The rows' weights, as docs/learner.md gives them."""
+    counts = Counter(row["source"] for row in rows)
+    shown = counts["demonstration"] + counts["mixed"]
+    weights = {"takeover": np.clip(shown / max(counts["takeover"], 1), 2, 100)}
+    weights["label"] = np.clip(max(shown, counts["takeover"] * weights["takeover"]) / max(counts["label"], 1), 1, 100)
+    return [weights.get(row["source"], 1) for row in rows]
+
+
+def test_the_rows_are_the_servers_whatever_was_relabeled_undone_excluded_or_withdrawn(bare_server, start_worker):
     api, rng = bare_server.operator, np.random.default_rng(0)
     experts = [bare_server.user(name, "expert") for name in ("expert-1", "expert-2")]
     api.put("/tasks/t", vector_spec(loop=MANUAL | {"labels_per_round": 2}, learner=QUICK))
@@ -190,17 +200,22 @@ def test_the_rows_are_the_servers_whatever_was_relabeled_undone_or_excluded(bare
     upload(api, "takeover", states(4, seed=2), expert=[False, True, True, False], expert_name="expert-2")
     upload(api, "run", states(4, seed=3))
     worker = start_worker("--threads", "1")
-    for _ in range(12):
+    for turn in range(12):
         for _ in range(8):
             name = str(rng.choice(["demo", "takeover", "run"]))
             what = {"undo": True} if rng.random() < 0.4 else {"action": [rng.uniform(-1, 1)]}
             label(experts[rng.integers(2)], name, int(rng.integers(4)), **what)
         api.ok("PATCH", f"/tasks/t/rollouts/{name}", {"excluded": bool(rng.random() < 0.5)})
+        if turn % 3 == 0:
+            withdrawal = api.post("/tasks/t/withdrawals", {"expert": f"expert-{1 + turn % 2}", "retrain": False})
+        elif turn % 3 == 2:
+            api.ok("DELETE", f"/tasks/t/withdrawals/{withdrawal['id']}")
         policy, rows = train(api), api.rows("t")
         file = safetensors.numpy.load(policy)
         assert f"training on {len(rows)} rows" in job_log(api)
-        np.testing.assert_allclose(file["action.mean"], np.mean([r["action"] for r in rows], axis=0), atol=1e-6)
-        np.testing.assert_allclose(file["input.mean"], np.mean([r["observation"]["state"] for r in rows], 0), atol=1e-6)
+        values = [r["action"] + r["observation"]["state"] for r in rows]
+        means = np.concatenate([file["action.mean"], file["input.mean"]])
+        np.testing.assert_allclose(means, np.average(values, axis=0, weights=weigh(rows)), atol=1e-6)
 
     stop(worker)
     start_worker("--threads", "3")
@@ -230,6 +245,35 @@ def test_auto_selection_goes_where_there_are_no_labels(api):
     corners = np.array([[5, 5], [-5, 5], [5, -5], [-5, -5], [9, 0]])
     upload(api, "a", np.vstack([states(3000), corners]))
     assert {c["step"] for c in select(api)} == set(range(3000, 3005))
+
+
+@pytest.mark.parametrize(("source", "favoured"), [("takeover", True), ("mixed", False)])
+def test_the_second_before_a_takeover_is_favoured(api, source, favoured):
+    api.put("/tasks/t", vector_spec(loop=MANUAL | {"labels_per_round": 20}) | {"fps": 20})
+    driven = np.arange(1000) % 200 >= 195
+    upload(api, "a", states(1000), expert=driven.tolist(), expert_source=source)
+    just_before = sum(175 <= claim["step"] % 200 < 195 for claim in select(api))  # a tenth of the steps are
+    assert just_before >= 9 if favoured else just_before <= 5
+
+
+def test_a_few_corrections_are_learned_beside_many_demonstrations(api, tmp_path):
+    api.put("/tasks/t", vector_spec(loop=MANUAL, learner={"updates": 500}))
+    upload(api, "demo", states(8000) / 50, expert=True)
+    astray, fresh = states(60, seed=1), states(200, seed=2)
+    upload(api, "run", astray)
+    labels = [{"rollout": "run", "step": n, "action": action} for n, action in enumerate(steer(astray).tolist())]
+    api.post("/tasks/t/labels", {"labels": labels})
+    assert np.abs(act(tmp_path, train(api), fresh) - steer(fresh)).mean() < 0.08
+
+
+def test_a_policy_follows_one_of_two_experts_who_pass_on_opposite_sides(api, tmp_path):
+    api.put("/tasks/t", vector_spec(loop=MANUAL))
+    for seed, (name, side) in enumerate([("expert-1", -1), ("expert-2", 1)]):
+        state = states(150, seed)
+        action = np.where(np.abs(state[:, :1]) < 0.5, side, 0)
+        upload(api, name, state, action=action.tolist(), expert=True, expert_name=name)
+    assert act(tmp_path, train(api), states(200, seed=2) * [0.35, 1]).max() < -0.7
+    assert "expert-2 chooses otherwise" in job_log(api)
 
 
 def test_a_large_task_is_paged_and_sampled_evenly(api):

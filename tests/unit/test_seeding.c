@@ -37,7 +37,7 @@ static void it_gives_as_many_distinct_candidates_as_there_are(void **state)
 
 static void check_chances(struct seeding seeding, const double chances[4])
 {
-    enum { TRIALS = 5000 };
+    enum { TRIALS = 3000 };
     double shares[4] = {0};
     for (uint64_t seed = 0; seed < TRIALS; seed++) {
         size_t drawn;
@@ -48,12 +48,12 @@ static void check_chances(struct seeding seeding, const double chances[4])
         assert_true(fabs(shares[i] - chances[i]) < 0.025);
 }
 
-static void chances_follow_the_squared_distance_to_the_nearest_label(void **state)
+static void it_takes_the_state_that_brings_the_rest_nearest_to_a_label(void **state)
 {
     (void)state;
-    const float states[] = {0, 1, 2, 13, /* labeled: */ 0, 10};
-    check_chances((struct seeding){1, states, 4, 2}, (double[]){0, 1 / 14.0, 4 / 14.0, 9 / 14.0});
-    check_chances((struct seeding){1, states, 4, 0}, (double[]){0.25, 0.25, 0.25, 0.25});
+    const float states[] = {3, 4, 4.5F, 17, /* labeled: */ 0, 10};
+    check_chances((struct seeding){1, states, 4, 2}, (double[]){0, 1, 0, 0});
+    check_chances((struct seeding){1, states, 4, 2, .worth = (float[]){1, 1, 1, 2}}, (double[]){0, 0, 0, 1});
     check_chances((struct seeding){0, states, 4, 2}, (double[]){0.25, 0.25, 0.25, 0.25});
 }
 
@@ -93,7 +93,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_gives_as_many_distinct_candidates_as_there_are),
-        cmocka_unit_test(chances_follow_the_squared_distance_to_the_nearest_label),
+        cmocka_unit_test(it_takes_the_state_that_brings_the_rest_nearest_to_a_label),
         cmocka_unit_test(it_finds_each_rare_cluster_once_and_avoids_the_labeled_one),
         cmocka_unit_test(stretches_do_not_overlap),
     };

@@ -9,32 +9,14 @@
 #define CONTINUOUS(learner) "{" TOY_OBSERVATION ", " TOY_CONTINUOUS ", 'learner': {" learner "}}"
 #define UNBOUNDED "{" TOY_OBSERVATION ", 'action': {'type': 'continuous', 'size': 2}, 'learner': {'members': 1}}"
 
-/* The mean miss of each action value on fresh rows, against labels that are clipped to `limit`. Frees the model. */
-static void measure_misses(struct model model, toy_row *fill, float limit, double misses[2])
-{
-    enum { TRIALS = 500 };
-    dirk_policy *policy = toy_policy(&model);
-    struct random random = random_seeded(99, 0);
-    misses[0] = misses[1] = 0;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        float state[3], label[2] = {0}, action[2] = {0};
-        fill(&random, state, label);
-        toy_act(policy, state, action);
-        for (size_t i = 0; i < 2; i++)
-            misses[i] += fabsf(action[i] - fmaxf(fminf(label[i], limit), -limit)) / TRIALS;
-    }
-    dirk_policy_free(policy);
-    model_free(&model);
-}
-
 static void both_heads_learn(void **state)
 {
     (void)state;
     double misses[2];
-    measure_misses(toy_trained(CONTINUOUS(""), 400, toy_continuous_row, 2), toy_continuous_row, 1, misses);
+    toy_measure_misses(toy_trained(CONTINUOUS(""), 400, toy_continuous_row, 2), toy_continuous_row, 1, misses);
     assert_true(misses[0] < 0.02 && misses[1] < 0.02);
     struct model model = toy_trained("{" TOY_OBSERVATION ", " TOY_DISCRETE "}", 400, toy_discrete_row, 2);
-    measure_misses(model, toy_discrete_row, 2, misses);
+    toy_measure_misses(model, toy_discrete_row, 2, misses);
     assert_true(misses[0] < 0.06);
 }
 
@@ -52,7 +34,7 @@ static void scales_and_constants_do_not_matter(void **state)
 {
     (void)state;
     double misses[2];
-    measure_misses(toy_trained(UNBOUNDED, 400, awkward_row, 1), awkward_row, INFINITY, misses);
+    toy_measure_misses(toy_trained(UNBOUNDED, 400, awkward_row, 1), awkward_row, INFINITY, misses);
     assert_true(misses[0] < 200 && misses[1] == 0);
 }
 
@@ -140,7 +122,7 @@ static void a_warm_start_learns_on_when_a_scale_has_leapt(void **state)
     double loss, misses[2];
     assert_int_equal(start_warm(&model, &previous, &error), DIRK_OK);
     assert_int_equal(train_model(&model, &dataset, (struct train_plan){1000, 2}, &loss, &error), DIRK_OK);
-    measure_misses(model, far_row, 1, misses);
+    toy_measure_misses(model, far_row, 1, misses);
     assert_true(misses[0] < 0.02 && misses[1] < 0.02);
     dataset_free(&dataset);
     model_free(&previous);

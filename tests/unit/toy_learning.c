@@ -84,3 +84,20 @@ void toy_act(dirk_policy *policy, const float state[3], float *action)
     dirk_error error;
     expect_ok(dirk_policy_act(policy, &(dirk_value){"state", DIRK_F32, state, 3}, 1, action, &error), &error);
 }
+
+void toy_measure_misses(struct model model, toy_row *fill, float limit, double misses[2])
+{
+    enum { TRIALS = 500 };
+    dirk_policy *policy = toy_policy(&model);
+    struct random random = random_seeded(99, 0);
+    misses[0] = misses[1] = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        float state[3], label[2] = {0}, action[2] = {0};
+        fill(&random, state, label);
+        toy_act(policy, state, action);
+        for (size_t i = 0; i < 2; i++)
+            misses[i] += fabsf(action[i] - fmaxf(fminf(label[i], limit), -limit)) / TRIALS;
+    }
+    dirk_policy_free(policy);
+    model_free(&model);
+}

@@ -32,3 +32,5 @@ struct buffer toy_file(const struct model *model);
 /* The model, by way of its file. */
 dirk_policy *toy_policy(const struct model *model);
 void toy_act(dirk_policy *policy, const float state[3], float *action);
+/* The mean miss of each action value on fresh rows, against labels that are clipped to `limit`. Frees the model. */
+void toy_measure_misses(struct model model, toy_row *fill, float limit, double misses[2]);
