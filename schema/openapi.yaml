@@ -610,7 +610,7 @@ components:
         meta: &strings { type: object, additionalProperties: *text }
     RolloutSummary:
       type: object
-      required: [id, version, created, round, robot, policy, steps, source, expert_name, expert_steps, labels, return, success, judged, excluded, episode, first_step, meta]
+      required: [id, version, created, round, robot, policy, steps, source, expert_name, expert_steps, labels, return, success, judged, excluded, withdrawn, episode, first_step, meta]
       properties:
         id: *text
         version: { type: integer, description: The dataset version that it arrived as }
@@ -627,6 +627,7 @@ components:
         success: *bool_or_null
         judged: { type: boolean, description: An operator set `success` }
         excluded: *bool
+        withdrawn: { type: boolean, description: Its expert's steps are out of the dataset }
         episode: *text_or_null
         first_step: *int
         meta: *strings

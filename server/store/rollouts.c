@@ -182,7 +182,8 @@ void rollouts_set_verdict(struct txn *txn, const struct rollout_row *row, int su
     "coalesce(details ->> 'expert_source', 'policy') AS source, expert_name, expert_steps, "                           \
     "iif(excluded, 0, iif(withdrawn, 0, driven_rows) + label_rows) AS labels, total_reward AS 'return', "              \
     "coalesce(verdict, success) AS 'success:bool', verdict IS NOT NULL AS 'judged:bool', "                             \
-    "excluded AS 'excluded:bool', episode, first_step, coalesce(details -> 'meta', '{}') AS 'meta:json' "              \
+    "excluded AS 'excluded:bool', withdrawn AS 'withdrawn:bool', episode, first_step, "                                \
+    "coalesce(details -> 'meta', '{}') AS 'meta:json' "                                                                \
     "FROM rollouts WHERE task = ?1 AND version < ?2 AND (?3 IS NULL OR robot = ?3) AND "                               \
     "(?4 IS NULL OR coalesce(details ->> 'expert_source', 'policy') = ?4) AND (?5 < 0 OR policy = ?5) AND "            \
     "(?6 < 0 OR round = ?6) AND (?7 < 0 OR coalesce(verdict, success, 2) = ?7) AND (?8 < 0 OR excluded = ?8) "
