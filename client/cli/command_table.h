@@ -8,6 +8,8 @@ COMMANDS(dataset_commands)
 COMMANDS(policy_commands)
 COMMANDS(job_commands)
 COMMANDS(fleet_commands)
+COMMANDS(withdrawal_commands)
+COMMANDS(quality_commands)
 
 /* Learning */
 COMMANDS(worker_commands)

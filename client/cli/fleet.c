@@ -1,7 +1,7 @@
 /* Who takes part: robots, experts and workers. */
 #include <string.h>
 
-#include "client/cli/route.h"
+#include "client/cli/quality.h"
 
 static const struct table_column robot_columns[] = {
     {"NAME", "name"},
@@ -75,8 +75,8 @@ static dirk_status list_workers(struct invocation *invocation, dirk_error *error
 const struct command fleet_commands[] = {
     {"robots list", "TASK", "List the robots, and the policies that they run",
      ROUTE("GET", "/tasks/$1/robots", .list = "robots", .columns = robot_columns)},
-    {"experts list", "TASK", "List the experts, their labels and their time",
-     ROUTE("GET", "/tasks/$1/experts", .list = "experts", .columns = expert_columns)},
     {"workers list", "", "List the workers, and the jobs that they hold", list_workers},
+    {"experts list", "TASK", "List the experts, their work and how they compare",
+     ROUTE("GET", "/tasks/$1/experts", .list = "experts", .columns = expert_columns, .print = quality_print_experts)},
     {0},
 };

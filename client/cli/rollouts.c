@@ -13,6 +13,8 @@ static void cell_outcome(struct buffer *cell, json_t *rollout)
         buffer_append_text(cell, ", marked");
     if (json_is_true(json_object_get(rollout, "excluded")))
         buffer_append_text(cell, ", excluded");
+    if (json_is_true(json_object_get(rollout, "withdrawn")))
+        buffer_append_text(cell, ", withdrawn");
 }
 
 static void cell_meta(struct buffer *cell, json_t *meta)

@@ -81,16 +81,14 @@ dirk_status route_path(const struct invocation *invocation, const char *template
     return buffer_check(path, error);
 }
 
-static dirk_status make_body(const struct invocation *invocation, const char *template, json_t **body,
-                             dirk_error *error)
+dirk_status route_body(const struct invocation *invocation, const char *template, json_t **body, dirk_error *error)
 {
     struct buffer text = {0};
     dirk_status status = fill(invocation, template, IN_JSON, &text, error);
     if (status == DIRK_OK)
         status = fields_decode(text.data, text.size, "the request", body, error);
     buffer_free(&text);
-    TRY(status);
-    return json_object_update(*body, invocation->flags) == 0 ? DIRK_OK : FAIL_NO_MEMORY(error);
+    return status;
 }
 
 dirk_status route_connect(struct invocation *invocation, dirk_error *error)
@@ -111,7 +109,9 @@ dirk_status route_call(struct invocation *invocation, const struct route *route,
 {
     json_auto_t *body = NULL;
     if (route->body)
-        TRY(make_body(invocation, route->body, &body, error));
+        TRY(route_body(invocation, route->body, &body, error));
+    if (body && json_object_update(body, invocation->flags) != 0)
+        return FAIL_NO_MEMORY(error);
     struct buffer path = {0};
     json_t *query = strcmp(route->method, "GET") == 0 ? invocation->flags : NULL;
     dirk_status status = route_path(invocation, route->path, query, &path, error);

@@ -48,5 +48,7 @@ dirk_status route_show(const struct invocation *invocation, const struct route *
 /* Appends a filled template, and `query`, which may be NULL. */
 dirk_status route_path(const struct invocation *invocation, const char *template, json_t *query, struct buffer *path,
                        dirk_error *error);
+/* Fills a template of JSON. The caller owns `*body`. */
+dirk_status route_body(const struct invocation *invocation, const char *template, json_t **body, dirk_error *error);
 /* Checks that an argument is a name that may stand in a path, and gets that task's status. */
 dirk_status route_get_task(struct invocation *invocation, const char *task, json_t **status, dirk_error *error);

@@ -32,6 +32,12 @@ static void cell_job(struct buffer *cell, json_t *job)
     }
 }
 
+static void cell_beta(struct buffer *cell, json_t *beta)
+{
+    if (json_number_value(beta) > 0)
+        cell_plain(cell, beta);
+}
+
 static const struct table_column list_columns[] = {
     {"TASK", "name"},
     {"ROUND", "round"},
@@ -54,6 +60,7 @@ static const struct table_column status_columns[] = {
     {"Job", "job", cell_job},
     {"Policy", "policy"},
     {"Candidate", "candidate"},
+    {"Beta", "beta", cell_beta},
     {"Dataset", "dataset"},
     {"Rollouts", "counts.rollouts"},
     {"Steps", "counts.steps"},
