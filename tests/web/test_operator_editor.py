@@ -1,6 +1,8 @@
 """Creating and editing a task."""
 
 import json
+from functools import reduce
+from operator import getitem
 
 from harness import vector_spec
 from playwright.sync_api import expect
@@ -96,13 +98,13 @@ def test_the_form_and_the_json_are_one_draft(server, sign_in, axe):
     server.operator.put("/tasks/arm", vector_spec())
     page = open_as_operator(sign_in, server, "/tasks/arm/settings", color_scheme="dark")
     page.get_by_role("radio", name="After a trial").wait_for()
-    settings = server.operator.status("arm")["settings"]
+    settings = server.operator.put("/tasks/other", vector_spec(loop={"beta": {}}, quality={}))["settings"]
     shown = page.locator("input[type=number][placeholder]").evaluate_all(
         "(all) => all.map((i) => [i.name, i.placeholder])"
     )
-    defaults = {f"loop.{key}": value for key, value in settings["loop"].items()} | {"fps": settings["fps"]}
-    assert len(shown) == 9
-    assert all(defaults[name] == (None if text == "None" else float(text)) for name, text in shown)
+    assert len(shown) == 18
+    for name, text in shown:
+        assert reduce(getitem, name.split("."), settings) == (None if text == "None" else float(text))
 
     action = region(page, "Action")
     action.get_by_label("Type").select_option("discrete")

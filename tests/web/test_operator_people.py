@@ -16,7 +16,7 @@ def test_an_invited_expert_lands_on_the_task_and_their_pace_shows(start_server, 
     experts = rows(page, "Experts")
     expect(experts.locator("b")).to_have_text([HTML, "expert-1"])
     expect(experts.last.locator("td")).to_have_text(
-        ["expert-1", "just now", "2", "0", "0", "8.0 s", "4.0 s a label", "50%"]
+        ["expert-1", "just now", "2", "0", "0", "8.0 s", "4.0 s a label", "50%", "Withdraw"]
     )
     axe(page)
 

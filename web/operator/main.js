@@ -13,7 +13,14 @@ import { taskView } from "./task.js";
 import { tasksView } from "./tasks.js";
 import { missingView } from "./widgets.js";
 
-const STYLESHEETS = ["operator", "overview/overview", "policies/policies", "rollouts/rollouts", "editor/editor"];
+const STYLESHEETS = [
+  "operator",
+  "overview/overview",
+  "policies/policies",
+  "rollouts/rollouts",
+  "quality/quality",
+  "editor/editor",
+];
 await Promise.all(STYLESHEETS.map((name) => loadStylesheet(`/operator/${name}.css`)));
 
 /**

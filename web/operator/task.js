@@ -13,20 +13,22 @@ import { overviewView } from "./overview/overview.js";
 import { patch } from "./patch.js";
 import { statusBadges } from "./phase.js";
 import { policiesView } from "./policies/list.js";
+import { reviewView } from "./quality/review.js";
 import { robotsView } from "./robots.js";
 import { rolloutsView } from "./rollouts/list.js";
 import { replayView } from "./rollouts/replay.js";
 import { missingView } from "./widgets.js";
 
-/** @type {Map<string, (task: Status, item?: string) => TaskView>} */
+/** @type {Map<string, (task: Status, ...items: string[]) => TaskView>} */
 const SECTIONS = new Map(
   Object.entries({
     overview: overviewView,
-    rollouts: (/** @type {Status} */ task, id = "") => (id ? replayView(task, id) : rolloutsView()),
+    rollouts: (/** @type {Status} */ task, id = "", step = "") => (id ? replayView(task, id, step) : rolloutsView()),
     policies: policiesView,
     jobs: jobsView,
     robots: robotsView,
     experts: expertsView,
+    review: reviewView,
     settings: editorView,
   }),
 );
@@ -36,7 +38,7 @@ const SECTIONS = new Map(
  * @param {string[]} segments after the name
  * @returns {View}
  */
-export function taskView(name, [section = "overview", item]) {
+export function taskView(name, [section = "overview", ...items]) {
   const create = SECTIONS.get(section);
   if (!create) return missingView();
   document.title = `${capitalised(section)} · ${name} · dirk`;
@@ -66,7 +68,7 @@ export function taskView(name, [section = "overview", item]) {
       if (!element.isConnected) return;
       patch(badges, statusBadges(task));
       patch(label, labelLink(task));
-      view ??= create(task, item);
+      view ??= create(task, ...items);
       if (!view.element.isConnected) element.append(view.element);
       await view.update(task);
     },

@@ -13,7 +13,7 @@
  * @typedef {{ type: "continuous" | "discrete", size?: number, low?: (number | null)[], high?: (number | null)[],
  *   names?: string[], units?: string[] }} ActionSpec
  * @typedef {{ observation: Record<string, FieldSpec>, action: ActionSpec, fps?: number, loop?: Partial<LoopSettings>,
- *   learner?: Record<string, unknown>, labeling?: Record<string, unknown> }} Spec
+ *   learner?: Record<string, unknown>, labeling?: Record<string, unknown>, quality?: Partial<QualitySettings> }} Spec
  * @typedef {{ rollouts_per_round: number, labels_per_round: number, select: string, max_policy_lag: number,
  *   label_deadline: number | null, lease_seconds: number, backlog: number, stretch: number,
  *   promote: "auto" | "manual" | "trial", trial_robots?: string[] | null, trial_episodes: number }} LoopSettings
@@ -22,7 +22,9 @@
  * @typedef {{ control: "keys" | "steering" | "pad" | "click" | "sliders", instructions?: string | null,
  *   camera?: string | null, pose?: string | null, toggles?: string[] | null, keys?: string[] | null,
  *   steering?: SteeringSettings | null, clip_seconds: number, reaction_seconds: number }} LabelingSettings
- * @typedef {{ fps: number, loop: LoopSettings, learner: Record<string, unknown>, labeling: LabelingSettings }} Settings
+ * @typedef {{ overlap: number, known: number, repeats: number, tolerance: number }} QualitySettings
+ * @typedef {{ fps: number, loop: LoopSettings, learner: Record<string, unknown>, labeling: LabelingSettings,
+ *   quality: QualitySettings | null }} Settings
  */
 
 /**
@@ -38,6 +40,7 @@
  * @property {number} dataset
  * @property {string | null} blocked
  * @property {boolean} paused
+ * @property {number} beta
  * @property {string} epoch
  * @property {{ rollouts: number, steps: number, labels: number, queued: number }} counts
  * @property {{ collected: number, selected: number, settled: number, deadline: number | null }} progress
@@ -54,7 +57,8 @@
  * @typedef {{ id: string, version: number, created: number, round: number, robot: string, policy: number | null,
  *   steps: number, source: "policy" | "demonstration" | "takeover" | "mixed", expert_name: string | null,
  *   expert_steps: number, labels: number, return: number | null, success: boolean | null, judged: boolean,
- *   excluded: boolean, episode: string | null, first_step: number, meta: Record<string, string> }} RolloutSummary
+ *   excluded: boolean, withdrawn: boolean, episode: string | null, first_step: number,
+ *   meta: Record<string, string> }} RolloutSummary
  */
 
 /**
@@ -69,11 +73,22 @@
  * @typedef {{ name: string, last_seen: number | null, last_upload: number | null, rollouts: number,
  *   policy: number | null, pin: number | null, trial: boolean }} Robot
  * @typedef {{ name: string, labels: number, skips: number, driven_steps: number, seconds: number,
- *   seconds_per_label: number | null, saw_policy: number, last_active: number }} Expert
+ *   seconds_per_label: number | null, saw_policy: number, last_active: number, quality: Quality | null }} Expert
  * @typedef {{ id: number, task: string, kind: "select" | "train", round: number,
  *   state: "queued" | "running" | "done" | "failed" | "cancelled", attempt: number, failures: number,
  *   worker: string | null, progress: number, error: string | null, created: number, started: number | null,
  *   ended: number | null }} Job
+ */
+
+/**
+ * @typedef {number[] | number} Action a discrete one is the index of its choice
+ * @typedef {{ share: number, distance: number, count: number }} Agreement
+ * @typedef {{ agreement: Agreement | null, known: Agreement | null, consistency: Agreement | null,
+ *   bias: number[] | null, delay: number | null, suspect: boolean }} Quality
+ * @typedef {State & { action: Action }} KnownAnswer
+ * @typedef {State & { distance: number, labels: { expert: string, action: Action }[] }} Dispute
+ * @typedef {{ id: number, expert: string, from: number | null, to: number | null, rows: number, created: number,
+ *   restored: number | null }} Withdrawal
  */
 
 export {};

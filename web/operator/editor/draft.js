@@ -43,6 +43,8 @@ export function toDraft(spec) {
     labeling: asObject(labeling ?? {}, "labeling"),
     rest,
   };
+  asObject(draft.loop.beta ?? {}, "loop.beta");
+  asObject(rest.quality ?? {}, "quality");
   for (const end of ["low", "high"]) {
     const bounds = draft.action[end];
     if (Array.isArray(bounds) && bounds[0] !== null && new Set(bounds).size === 1) draft.action[end] = [bounds[0]];

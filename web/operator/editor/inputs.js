@@ -2,7 +2,7 @@
 /** @import { Attributes } from "../../shared/dom.js" */
 /** @import { Settings } from "./draft.js" */
 import { h } from "../../shared/dom.js";
-import { options } from "../widgets.js";
+import { field, options } from "../widgets.js";
 
 /**
  * @param {Settings} settings
@@ -64,4 +64,12 @@ export function inputsFor(settings, prefix) {
       return h("label", { class: "row" }, box, label);
     },
   };
+}
+
+/**
+ * @param {ReturnType<typeof inputsFor>} inputs
+ * @param {string[][]} numbers each a key, a label, a placeholder and a hint
+ */
+export function numberFields(inputs, numbers) {
+  return numbers.map(([key, label, placeholder, hint]) => field(label, inputs.number(key, { placeholder }), hint));
 }

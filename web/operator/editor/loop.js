@@ -2,7 +2,7 @@
 /** @import { Draft } from "./draft.js" */
 import { h } from "../../shared/dom.js";
 import { field } from "../widgets.js";
-import { inputsFor } from "./inputs.js";
+import { inputsFor, numberFields } from "./inputs.js";
 
 const NUMBERS = [
   ["rollouts_per_round", "Episodes a round", "2", "They end collecting"],
@@ -23,9 +23,7 @@ const PROMOTIONS = [
 /** @param {Draft} draft */
 export function roundControls({ loop }) {
   const inputs = inputsFor(loop, "loop.");
-  const numbers = NUMBERS.map(([key, label, placeholder, hint]) =>
-    field(label, inputs.number(key, { placeholder }), hint),
-  );
+  const numbers = numberFields(inputs, NUMBERS);
   const select = inputs.choice("select", [
     ["auto", "Spread out"],
     ["random", "At random"],

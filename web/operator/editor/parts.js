@@ -4,6 +4,7 @@
 /** @import { Draft } from "./draft.js" */
 import { h } from "../../shared/dom.js";
 import { labelingControls, promotionControls, roundControls } from "./loop.js";
+import { aboardControls, qualityControls } from "./optional.js";
 import { actionControls, observationControls } from "./spaces.js";
 
 /**
@@ -31,6 +32,12 @@ export function formParts(draft, task) {
     part("Promotion", "When should a new policy reach the robots?", promotionControls(draft, task && "auto")),
     part("Rounds", "Few labels a round and frequent training save the most expert time.", roundControls(draft)),
     part("Labeling", "Its other settings, and the learner's, are under JSON.", labelingControls(draft)),
+    part(
+      "Quality control",
+      "Checks take a share of each expert's states, and look like the others.",
+      qualityControls(draft),
+    ),
+    part("Expert aboard", "For robots that an expert can drive as they run.", aboardControls(draft)),
   ];
   return task ? [loop, spaces] : [spaces, loop]; // the spaces are seldom changed later
 }

@@ -1,5 +1,5 @@
 /** A task at a glance: what its round waits for, and whether more labeling is still helping. */
-/** @import { Policy, Status, Trend } from "../../shared/types.js" */
+/** @import { Expert, Policy, Status, Trend } from "../../shared/types.js" */
 /** @import { TaskView } from "../live.js" */
 /** @import { Tone } from "../widgets.js" */
 import { path } from "../../shared/api.js";
@@ -9,6 +9,7 @@ import { blockedCallout } from "../jobs/state.js";
 import { read } from "../live.js";
 import { patch } from "../patch.js";
 import { policyCallouts } from "../policies/decisions.js";
+import { suspectCallouts } from "../quality/measures.js";
 import { card, facts } from "../widgets.js";
 import { connectCard } from "./connect.js";
 import { createCurves } from "./curves.js";
@@ -31,10 +32,13 @@ export function overviewView() {
   return {
     element: h("div", { class: "stack" }, top, curves.element, bottom),
     async update(task) {
-      /** @type {{ policies: Policy[], trend: Trend }} */
-      const { policies, trend } = await read(path`/tasks/${task.name}/policies`);
+      /** @type {[{ policies: Policy[], trend: Trend }, { experts: Expert[] }]} */
+      const [{ policies, trend }, { experts }] = await Promise.all([
+        read(path`/tasks/${task.name}/policies`),
+        task.settings.quality ? read(path`/tasks/${task.name}/experts`) : { experts: [] },
+      ]);
       const summary = h("div", { class: "summary" }, roundCard(task), trendCard(task, policies, trend));
-      patch(top, blockedCallout(task), policyCallouts(task, policies), summary);
+      patch(top, blockedCallout(task), policyCallouts(task, policies), suspectCallouts(task, experts), summary);
       curves.show(task, policies);
       patch(bottom, task.counts.rollouts ? datasetCard(task) : connectCard(task));
     },

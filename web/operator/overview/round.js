@@ -4,7 +4,7 @@ import { path } from "../../shared/api.js";
 import { confirmDialog } from "../../shared/dialog.js";
 import { h } from "../../shared/dom.js";
 import { href } from "../../shared/router.js";
-import { capitalised, counted, formatClock } from "../format.js";
+import { capitalised, counted, formatClock, formatPercent } from "../format.js";
 import { advance } from "../jobs/state.js";
 import { send } from "../live.js";
 import { phaseProgress, waitingFor } from "../phase.js";
@@ -24,6 +24,7 @@ export function roundCard(task) {
       { class: "verdict" },
       h("p", { class: "headline" }, waitingFor(task)),
       h("p", { class: "muted" }, remark(task)),
+      task.beta > 0 && h("p", { class: "muted" }, mixing(task.beta)),
     ),
     h(
       "ol",
@@ -31,6 +32,12 @@ export function roundCard(task) {
       PHASES.map((phase) => phaseStep(task, phase)),
     ),
   );
+}
+
+/** @param {number} beta */
+function mixing(beta) {
+  const share = beta < 0.01 ? "under 1%" : formatPercent(beta);
+  return `β is ${Number(beta.toPrecision(3))}: an expert aboard takes ${share} of the steps.`;
 }
 
 /** @param {Status} task */

@@ -16,5 +16,11 @@ export function outcomeOf({ success }) {
 export function outcomeBadges(rollout) {
   const { name, tone } = outcomeOf(rollout);
   const outcome = badge(rollout.judged ? `Marked ${name.toLowerCase()}` : name, tone);
-  return h("div", { class: "row" }, outcome, rollout.excluded && badge("Excluded", "warn"));
+  return h(
+    "div",
+    { class: "row" },
+    outcome,
+    rollout.excluded && badge("Excluded", "warn"),
+    rollout.withdrawn && badge("Withdrawn", "warn"),
+  );
 }

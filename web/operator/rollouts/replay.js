@@ -1,37 +1,39 @@
-/** One rollout: replay it, judge it, exclude it, or send the moment on screen to the experts. */
+/** One rollout: replay it, judge it, exclude it, or act on the moment on screen. */
 /** @import { Child } from "../../shared/dom.js" */
 /** @import { RolloutSummary, Status } from "../../shared/types.js" */
 /** @import { TaskView } from "../live.js" */
 import { ApiError, path } from "../../shared/api.js";
 import { h } from "../../shared/dom.js";
-import { createPlayer, expertMarks, Recording } from "../../shared/player/player.js";
+import { createPlayer, Recording } from "../../shared/player/player.js";
 import { href, routeQuery } from "../../shared/router.js";
-import { toast } from "../../shared/toast.js";
 import { capitalised, formatCount, formatNumber } from "../format.js";
 import { read, send } from "../live.js";
 import { patch } from "../patch.js";
 import { withQuery } from "../query.js";
 import { ago, button, card, facts, segmented } from "../widgets.js";
 import { chosenFilters } from "./filters.js";
+import { createMoment } from "./moment.js";
 import { outcomeBadges } from "./outcome.js";
+import { followKeys, playUnlessCalm } from "./watching.js";
 
 /**
  * @param {Status} task as it was when the view opened
  * @param {string} id
+ * @param {string} step to stand at; without one, it plays from the start
  * @returns {TaskView}
  */
-export function replayView(task, id) {
+export function replayView(task, id, step) {
   const listRoute = path`/tasks/${task.name}/rollouts`;
   const player = createPlayer(task);
   const { playback } = player;
   const closed = new AbortController();
   const [heading, judgement, details] = [h("div", { class: "row spread" }), h("div"), h("div")];
-  const queue = queueCard(task, id, player);
+  const moment = createMoment(task, id, player);
   const replay = h(
     "div",
     { class: "replay", hidden: true },
     h("div", { class: "card" }, player.element),
-    h("div", { class: "aside" }, judgement, h("div", {}, queue), details),
+    h("div", { class: "aside" }, judgement, h("div", {}, moment.element), details),
   );
   const element = h("div", { class: "stack" }, heading, replay);
 
@@ -39,21 +41,12 @@ export function replayView(task, id) {
   async function start({ steps }) {
     const recording = await Recording.load(task, id, 0, steps, closed.signal);
     replay.hidden = false;
-    player.open(recording);
+    player.open(recording, Number.parseInt(step) || 0);
     player.plots.showActions(true);
-    if (!matchMedia("(prefers-reduced-motion: reduce)").matches) playback.play();
+    if (!step) playUnlessCalm(playback);
   }
 
-  /** @param {KeyboardEvent} event */
-  function onKey(event) {
-    if (event.target !== document.body || event.altKey || event.ctrlKey || event.metaKey) return;
-    if (event.key === " ") playback.toggle();
-    else if (event.key === "ArrowLeft") playback.seek(playback.target - 1);
-    else if (event.key === "ArrowRight") playback.seek(playback.target + 1);
-    else return;
-    event.preventDefault();
-  }
-  document.addEventListener("keydown", onKey, { signal: closed.signal });
+  followKeys(playback, closed.signal);
 
   return {
     element,
@@ -67,6 +60,7 @@ export function replayView(task, id) {
       patch(judgement, judgementCard(task, rollout));
       patch(details, card("Details", null, facts(detailsOf(rollout))));
       if (!playback.recording) await start(rollout);
+      moment.showAnswers((await read(path`/tasks/${task.name}/answers`)).answers);
     },
     close() {
       closed.abort();
@@ -117,33 +111,6 @@ function judgementCard(task, { id, success, judged, excluded }) {
       class: excluded ? null : "danger",
     }),
     h("small", {}, effect),
-  );
-}
-
-/**
- * @param {Status} task
- * @param {string} rollout
- * @param {ReturnType<typeof createPlayer>} player
- */
-function queueCard(task, rollout, { playback, timeline }) {
-  /** @type {import("../../shared/player/timeline.js").Mark[]} */
-  const sent = [];
-  const shown = h("span", { class: "muted number" });
-  playback.addEventListener("step", () => (shown.textContent = `Step ${playback.step}`));
-  async function enqueue() {
-    playback.pause();
-    const { step, recording } = playback;
-    if (!recording || Number.isNaN(step)) return;
-    await send("POST", path`/tasks/${task.name}/queue`, { states: [{ rollout, step }] });
-    sent.push({ from: step, kind: "queued" });
-    timeline.setMarks([...expertMarks(recording), ...sent]);
-    toast(`Step ${step} is at the front of the queue.`);
-  }
-  return card(
-    "This moment",
-    shown,
-    button("Send to the queue", enqueue),
-    h("small", {}, "An expert labels it next, in any phase."),
   );
 }
 
