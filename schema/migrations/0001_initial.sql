@@ -193,6 +193,25 @@ CREATE TABLE queue (
 ) STRICT;
 CREATE INDEX queue_in_order ON queue (task, settled, reason);
 
+-- So that a status costs the same however long the queue is.
+CREATE TABLE queue_counts (
+    task INTEGER NOT NULL REFERENCES tasks,
+    settled INTEGER NOT NULL,
+    reason INTEGER NOT NULL,
+    states INTEGER NOT NULL,
+    PRIMARY KEY (task, settled, reason)
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER count_queued AFTER INSERT ON queue BEGIN
+    INSERT INTO queue_counts VALUES (new.task, new.settled, new.reason, 1) ON CONFLICT DO UPDATE SET states = states + 1;
+END;
+CREATE TRIGGER count_dropped AFTER DELETE ON queue BEGIN
+    UPDATE queue_counts SET states = states - 1 WHERE (task, settled, reason) = (old.task, old.settled, old.reason);
+END;
+CREATE TRIGGER count_moved AFTER UPDATE OF settled, reason ON queue BEGIN
+    UPDATE queue_counts SET states = states - 1 WHERE (task, settled, reason) = (old.task, old.settled, old.reason);
+    INSERT INTO queue_counts VALUES (new.task, new.settled, new.reason, 1) ON CONFLICT DO UPDATE SET states = states + 1;
+END;
+
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     task INTEGER NOT NULL REFERENCES tasks,

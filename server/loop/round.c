@@ -31,7 +31,7 @@ static void open_training(struct txn *txn, struct task *task)
 
 static bool waits_for_labels(struct txn *txn, const struct task *task)
 {
-    return queue_count_round(txn, task, false, 1) > 0;
+    return queue_count_round(txn, task, false) > 0;
 }
 
 static void open_labeling(struct txn *txn, struct task *task, int64_t selected_through)

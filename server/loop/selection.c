@@ -172,7 +172,7 @@ dirk_status selection_queue_requested(struct txn *txn, const struct task *task, 
 void selection_top_up_backlog(struct txn *txn, const struct task *task)
 {
     int64_t backlog = task->spec.loop.backlog;
-    int64_t missing = backlog ? backlog - queue_count_open(txn, task, backlog) : 0;
+    int64_t missing = backlog ? backlog - queue_count_open(txn, task) : 0;
     if (missing > 0)
         missing -= queue_draw_reserve(txn, task, missing);
     if (missing <= 0)

@@ -78,11 +78,10 @@ json_t *status_describe(struct txn *txn, const struct task *task)
 {
     json_auto_t *job = task->job ? jobs_describe(txn, task->job) : NULL;
     bool labeling = task->phase == PHASE_LABELING;
-    json_int_t settled = labeling ? queue_count_round(txn, task, true, INT64_MAX) : 0;
-    json_int_t unsettled = labeling ? queue_count_round(txn, task, false, INT64_MAX) : 0;
-    json_t *counts =
-        json_pack("{sIsIsIsI}", "rollouts", (json_int_t)task->rollouts, "steps", (json_int_t)task->steps, "labels",
-                  (json_int_t)task->labels, "queued", (json_int_t)queue_count_open(txn, task, INT64_MAX));
+    json_int_t settled = labeling ? queue_count_round(txn, task, true) : 0;
+    json_int_t unsettled = labeling ? queue_count_round(txn, task, false) : 0;
+    json_t *counts = json_pack("{sIsIsIsI}", "rollouts", (json_int_t)task->rollouts, "steps", (json_int_t)task->steps,
+                               "labels", (json_int_t)task->labels, "queued", (json_int_t)queue_count_open(txn, task));
     json_t *progress =
         json_pack("{sIsIsIso?sf}", "collected", (json_int_t)task->collected, "selected", settled + unsettled, "settled",
                   settled, "deadline", json_real(task_deadline(task)), "expert_seconds", effort_seconds(txn, task));

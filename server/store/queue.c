@@ -31,18 +31,16 @@ void queue_reopen(struct txn *txn, const struct task *task, int64_t rollout, int
     txn_announce(txn, task->name, CHANGE_QUEUE);
 }
 
-int64_t queue_count_open(struct txn *txn, const struct task *task, int64_t limit)
+int64_t queue_count_open(struct txn *txn, const struct task *task)
 {
-    return QUERY_INT(txn,
-                     "SELECT count(*) FROM (SELECT 1 FROM queue WHERE task = ? AND settled = 0 AND reason < ? LIMIT ?)",
-                     INT(task->id), INT(QUEUE_RESERVE), INT(limit));
+    return QUERY_INT(txn, "SELECT sum(states) FROM queue_counts WHERE task = ? AND settled = 0 AND reason < ?",
+                     INT(task->id), INT(QUEUE_RESERVE));
 }
 
-int64_t queue_count_round(struct txn *txn, const struct task *task, bool settled, int64_t limit)
+int64_t queue_count_round(struct txn *txn, const struct task *task, bool settled)
 {
-    return QUERY_INT(txn,
-                     "SELECT count(*) FROM (SELECT 1 FROM queue WHERE task = ? AND settled = ? AND reason = ? LIMIT ?)",
-                     INT(task->id), INT(settled), INT(QUEUE_ROUND), INT(limit));
+    return QUERY_INT(txn, "SELECT states FROM queue_counts WHERE task = ? AND settled = ? AND reason = ?",
+                     INT(task->id), INT(settled), INT(QUEUE_ROUND));
 }
 
 void queue_mark(struct txn *txn, int64_t rollout, int64_t steps, enum queue_reason last_reason, uint8_t *taken)

@@ -20,9 +20,8 @@ bool queue_settle(struct txn *txn, int64_t rollout, int64_t step);
 /* Puts a settled state back, leased to `holder`. */
 void queue_reopen(struct txn *txn, const struct task *task, int64_t rollout, int64_t step, const char *holder);
 
-/* Counts the unsettled states, up to `limit`. */
-int64_t queue_count_open(struct txn *txn, const struct task *task, int64_t limit);
-int64_t queue_count_round(struct txn *txn, const struct task *task, bool settled, int64_t limit);
+int64_t queue_count_open(struct txn *txn, const struct task *task);
+int64_t queue_count_round(struct txn *txn, const struct task *task, bool settled);
 
 /* Sets taken[step] for each step that an entry covers, among those with a reason up to `last_reason`. */
 void queue_mark(struct txn *txn, int64_t rollout, int64_t steps, enum queue_reason last_reason, uint8_t *taken);
