@@ -37,7 +37,7 @@ function values(task, action, everyones) {
     const all = everyones.map((each) => [each].flat()[index]);
     const differs =
       relativeSize(dimension, Math.max(...all) - Math.min(...all)) > (task.settings.quality?.tolerance ?? 0);
-    const name = dimension.unit ? `${dimension.name} (${dimension.unit})` : dimension.name;
+    const title = dimension.unit ? `${dimension.name} (${dimension.unit})` : dimension.name;
     const reach = Math.max(...all.map(Math.abs)) || 1;
     const { low, high } = Number.isFinite(dimension.high - dimension.low) ? dimension : { low: -reach, high: reach };
     const [from, to] = [0, action[index]]
@@ -46,7 +46,7 @@ function values(task, action, everyones) {
     return h(
       "div",
       { class: differs ? "differs" : null },
-      h("dt", { title: name }, name),
+      h("dt", { title }, dimension.name),
       h(
         "dd",
         {},
