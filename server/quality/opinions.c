@@ -23,7 +23,7 @@ void opinions_read(struct txn *txn, const struct task *task, const struct compar
 {
     opinions->space = &task->spec.action;
     opinions->count = 0;
-    log_visit_labels(txn, task, state->rollout, state->step, state->step + 1, task->dataset, keep, opinions);
+    log_visit_labels(txn, task, state->rollout, state->step, state->step + 1, state->version, keep, opinions);
 }
 
 bool opinions_agree(const struct spec *spec, double distance)

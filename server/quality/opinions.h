@@ -1,4 +1,4 @@
-/* The labels that one state has now, and the disputes among them. */
+/* The labels that one state has, and the disputes among them. */
 #pragma once
 
 #include "server/store/checks.h"

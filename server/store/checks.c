@@ -96,7 +96,7 @@ void reviews_set(struct txn *txn, const struct task *task, int64_t rollout, int6
 void checks_visit_compared(struct txn *txn, const struct task *task, compared_visitor *visit, void *context)
 {
     sqlite3_stmt *row = QUERY(txn,
-                              "SELECT rollout, step, name, action, newest <= coalesce(reviews.version, 0) FROM "
+                              "SELECT rollout, step, name, action, newest <= coalesce(reviews.version, 0), newest FROM "
                               "(SELECT rollout, step, max(version) AS newest, min(expert) != max(expert) AS shared "
                               "FROM log WHERE task = ? AND version > ? AND kind = 'label' GROUP BY +rollout, step) "
                               "LEFT JOIN known_answers USING (rollout, step) LEFT JOIN reviews USING (rollout, step) "
@@ -111,5 +111,6 @@ void checks_visit_compared(struct txn *txn, const struct task *task, compared_vi
                            .rollout_name = db_text(row, 2),
                            .known = action_read(txn, task, row, 3, known) ? known : NULL,
                            .reviewed = sqlite3_column_int(row, 4),
+                           .version = sqlite3_column_int(row, 4) ? sqlite3_column_int64(row, 5) : task->dataset,
                        });
 }

@@ -26,6 +26,7 @@ struct compared_state {
     const char *rollout_name;
     const double *known; /* or NULL */
     bool reviewed;       /* since its last label */
+    int64_t version; /* to read its labels at: before any review, since dropping a label is no reason to forget it */
 };
 typedef void compared_visitor(void *context, const struct compared_state *state);
 /* Visits those of the log's newest 100,000 entries, the most recently labeled first. */

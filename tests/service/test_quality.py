@@ -117,6 +117,7 @@ def test_a_dispute_waits_for_review_and_its_labels_are_never_merged(controlled):
     task.operator.post("/tasks/t/reviews", {"rollout": "a", "step": 0, "drop": ["expert-1"]})
     task.operator.post("/tasks/t/reviews", {"rollout": "a", "step": 1})
     assert (disputed(), [row[-1] for row in task.rows()][:3]) == ([], [[1], [-1], [1]])
+    assert quality(task)["expert-1"]["agreement"]["count"] == 3
     task.answer(("a", 1), action=[-0.5])
     assert disputed() == [1]
 
