@@ -36,8 +36,8 @@ dirk_status spec_parse_learner(json_t *json, struct spec *spec, dirk_error *erro
     struct spec_learner *learner = &spec->learner;
     *learner = (struct spec_learner){
         .history_steps = 1,
-        .members = 3,
-        .batch = 64,
+        .members = 5,
+        .batch = 32,
         .learning_rate = 3e-3,
         .weight_decay = 0.1,
         .warm_start = true,

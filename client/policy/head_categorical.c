@@ -4,6 +4,10 @@
 
 /* A choice this far behind counts as no further: its chance would be a denormal number, and those are slow. */
 #define LOWEST_LOGIT (-30.F)
+/* A forgiving batch has Zhang and Sabuncu's generalised cross-entropy, in which a label's pull shrinks with this power
+ * of its chance. A share of the plain one stays, or training can give up on a whole choice. */
+#define FORGIVENESS 0.5F
+#define PLAIN_SHARE 0.2F
 
 static void shape(void *self, const struct spec *spec, size_t width, struct layout *layout)
 {
@@ -41,10 +45,13 @@ static double learn(const void *self, const struct pass *pass, const struct batc
     double loss = 0;
     for (size_t row = 0; row < pass->rows; row++, logits += layer->outputs, slopes += layer->outputs) {
         size_t choice = (size_t)batch->targets[row];
-        loss += softmax(logits, layer->outputs, slopes) - logits[choice];
+        float surprise = softmax(logits, layer->outputs, slopes) - logits[choice];
+        float plain = batch->forgiving ? PLAIN_SHARE : 1, power = expf(-FORGIVENESS * fminf(surprise, -LOWEST_LOGIT));
+        float belief = plain + (1 - plain) * power;
+        loss += plain * surprise + (1 - plain) * (1 - power) / FORGIVENESS;
         slopes[choice] -= 1;
         for (size_t j = 0; j < layer->outputs; j++)
-            slopes[j] *= share;
+            slopes[j] *= belief * share;
     }
     dense_backward(layer, pass, summary, summary_slopes);
     return loss * share;

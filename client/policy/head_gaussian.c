@@ -1,8 +1,14 @@
-/* A continuous action as the mean of a Gaussian of fixed spread, so the loss is the squared error. */
+/* A continuous action as the mean of a Gaussian of fixed spread, so the loss is the squared error. A forgiving batch
+ * gives it Cauchy's heavy tails. */
 #include <string.h>
 
 #include "client/policy/dense.h"
 #include "client/policy/parts.h"
+
+/* A label pulls hardest when it is missed by this far, in spreads of the action. The same distance serves up to
+ * TAIL_VALUES values, since the more there are, the less a slip looks like an honest miss. */
+#define TAIL_SCALE 0.3F
+#define TAIL_VALUES 6
 
 static void shape(void *self, const struct spec *spec, size_t width, struct layout *layout)
 {
@@ -14,17 +20,24 @@ static double learn(const void *self, const struct pass *pass, const struct batc
 {
     const struct dense *layer = self;
     const float *means = dense_forward(layer, pass, summary);
-    float *slopes = pass_scratch(pass, layer->slopes), share = 1 / (float)(pass->rows * layer->outputs);
+    size_t size = layer->outputs;
+    float *slopes = pass_scratch(pass, layer->slopes), share = 1 / (float)(pass->rows * size);
     double loss = 0;
-    for (size_t row = 0, i = 0; row < pass->rows; row++) {
-        for (size_t j = 0; j < layer->outputs; j++, i++) {
-            float target = batch->targets[i], miss = means[i] - target;
+    const float *targets = batch->targets, tail = TAIL_SCALE * TAIL_SCALE * fmaxf((float)size / TAIL_VALUES, 1);
+    for (size_t row = 0; row < pass->rows; row++, means += size, targets += size, slopes += size) {
+        float squares = 0;
+        for (size_t j = 0; j < size; j++) {
+            float target = targets[j], miss = means[j] - target;
             /* Clipping makes any prediction beyond a bound exactly right for a label at that bound. */
             bool saturated = ((target >= batch->high[j]) & (miss > 0)) | ((target <= batch->low[j]) & (miss < 0));
-            miss = saturated ? 0 : miss;
-            loss += miss * miss;
-            slopes[i] = 2 * share * miss;
+            slopes[j] = saturated ? 0 : miss;
+            squares += slopes[j] * slopes[j];
         }
+        /* A slip spoils the whole action, so its values are forgiven together. */
+        float surprise = batch->forgiving ? 1 + squares / tail : 1;
+        loss += batch->forgiving ? tail * logf(surprise) : squares;
+        for (size_t j = 0; j < size; j++)
+            slopes[j] *= 2 * share / surprise;
     }
     dense_backward(layer, pass, summary, summary_slopes);
     return loss * share;

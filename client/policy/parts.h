@@ -13,6 +13,7 @@ struct batch {
     const float *inputs;     /* [rows, inputs] */
     const float *targets;    /* [rows, action size], within the bounds */
     const float *low, *high; /* [action size] */
+    bool forgiving;          /* the loss flattens out for a label that is far off, since it may be a slip */
 };
 
 struct encoder {

@@ -5,7 +5,7 @@
 #include "client/policy/vectorised.h"
 
 #define MEAN_KEPT 0.9F
-#define SQUARE_KEPT 0.999F
+#define SQUARE_KEPT 0.99F
 #define EPSILON 1e-8F
 /* Added to the moments. Where a gradient stays 0 they would sink to denormal numbers, which are slow. */
 #define FLOOR 1e-30F

@@ -8,13 +8,11 @@
 #include "client/worker/job.h"
 #include "client/worker/seeding.h"
 #include "client/worker/streams.h"
+#include "client/worker/worth.h"
 
-enum { MOST_CANDIDATES = 1 << 18, MOST_VALUES = 1 << 25, FEWEST_LABELED = 64, STEP_BITS = 32 };
+enum { MOST_CANDIDATES = 1 << 18, MOST_VALUES = 1 << 25, FEWEST_LABELED = 64 };
 
 #define MOST_COMPARED_VALUES 2e9 /* candidates × labeled states × width */
-/* People react late, so the mistake that they took over for lies in the moments before. */
-#define REACTION_S 1.0
-#define BEFORE_TAKEOVER_WORTH 10.F
 
 struct selecting {
     struct job *job;
@@ -126,29 +124,6 @@ static void gather_labeled(struct selecting *selecting)
     }
 }
 
-static bool precedes_takeover(const struct selecting *selecting, int64_t place)
-{
-    const struct mirrored_rollout *rollout = &selecting->rollouts[place >> STEP_BITS];
-    if (!rollout->driven_steps || rollout->source != SOURCE_TAKEOVER || rollout->withdrawn)
-        return false;
-    const struct records *states = &rollout->states;
-    size_t step = (uint32_t)place, last = step + (size_t)ceil(REACTION_S * selecting->job->spec.fps);
-    for (size_t i = records_seek(states, step); i < states->settled && records_at(states, i)->step <= last; i++)
-        if (records_at(states, i)->expert != RECORD_NOBODY)
-            return true;
-    return false;
-}
-
-static dirk_status value_candidates(struct selecting *selecting, dirk_error *error)
-{
-    const int64_t *places = (const int64_t *)selecting->places.data;
-    for (size_t i = 0; selecting->width && i < count_places(&selecting->places); i++) {
-        float worth = precedes_takeover(selecting, places[i]) ? BEFORE_TAKEOVER_WORTH : 1;
-        buffer_append(&selecting->worth, &worth, sizeof worth);
-    }
-    return buffer_check(&selecting->worth, error);
-}
-
 /* The mirror keeps the drawn states, so that the training after their labels has nothing to pull. */
 static dirk_status answer(struct selecting *selecting, const size_t *drawn, size_t count, dirk_error *error)
 {
@@ -183,17 +158,18 @@ static dirk_status select_states(struct selecting *selecting, size_t *drawn, dir
     job_log_pulled(job);
     buffer_extend(&selecting->states, 0); /* so that even no states have an address */
     TRY(buffer_check(&selecting->states, error));
-    TRY(value_candidates(selecting, error));
 
-    const struct seeding seeding = {
+    struct seeding seeding = {
         .width = selecting->width,
         .states = (const float *)selecting->states.data,
         .candidates = count_places(&selecting->places),
         .labeled = selecting->labeled,
         .places = (const int64_t *)selecting->places.data,
         .gap = job->spec.loop.stretch_steps,
-        .worth = (const float *)selecting->worth.data,
     };
+    if (seeding.width && seeding.candidates)
+        TRY(worth_assess(job, &seeding, &selecting->worth, error));
+    seeding.worth = (const float *)selecting->worth.data;
     size_t count = selecting->wanted;
     TRY(seeding_draw(&seeding, &selecting->random, job->monitor, drawn, &count, error));
     if (seeding.width)

@@ -1,53 +1,27 @@
 /* A `train` job: the mirror's rows make a policy file. */
 #include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 
-#include "client/policy/inputs.h"
 #include "client/worker/calibration.h"
+#include "client/worker/previous.h"
 #include "client/worker/rivals.h"
 #include "client/worker/start.h"
 #include "client/worker/train.h"
 #include "schema/clock.h"
 
-enum { FEWEST_UNSEEN_ROWS = 10, HELD_OUT_PARTS = 5 };
-
-/* The policy that was current when the job began. */
-struct previous {
-    int64_t version; /* 0 for none */
-    bool usable;
-    dirk_error cause; /* why not */
-    struct model model;
-    json_t *info;
-};
-
-/* Fails only if the policy cannot be fetched: the outcome must not depend on the network's luck. */
-static dirk_status fetch_previous(struct job *job, struct previous *previous, dirk_error *error)
-{
-    const char *format = api_text(job->assignment, "policy_format");
-    previous->version = format ? api_integer(job->assignment, "policy") : 0;
-    if (!format || !previous->version)
-        return DIRK_OK;
-    if (strcmp(format, MODEL_FORMAT) != 0) {
-        snprintf(previous->cause.message, sizeof previous->cause.message, "its format is %s", format);
-        return DIRK_OK;
-    }
-    char path[256];
-    snprintf(path, sizeof path, "/tasks/%s/policies/%" PRId64, job->puller.task, previous->version);
-    dirk_reply reply;
-    TRY(dirk_client_request(job->puller.client, &(dirk_request){"GET", path}, &reply, error));
-    previous->usable =
-        model_decode(reply.body, reply.size, &previous->model, &previous->info, &previous->cause) == DIRK_OK;
-    return DIRK_OK;
-}
+enum { FEWEST_UNSEEN_ROWS = 10, HELD_OUT_PARTS = 5, FEWEST_WARM_ROWS = 2000 };
 
 /* Returns whether the start is warm. */
-static bool choose_start(struct job *job, struct model *model, const struct previous *previous)
+static bool choose_start(struct job *job, struct model *model, const struct previous *previous, size_t rows)
 {
     start_cold(model);
     if (!job->spec.learner.warm_start || !previous->version) {
         heartbeat_log(job->heartbeat, "cold start: %s",
                       previous->version ? "learner.warm_start is off" : "no policy yet");
+        return false;
+    }
+    /* Weights that were fitted to a handful of rows generalise worse ever after, and so few are quick to learn anew. */
+    if (rows < FEWEST_WARM_ROWS && !job->spec.learner.updates && previous_is_own(previous, job)) {
+        heartbeat_log(job->heartbeat, "cold start: under %d rows", FEWEST_WARM_ROWS);
         return false;
     }
     dirk_error cause = previous->cause;
@@ -61,8 +35,7 @@ static bool choose_start(struct job *job, struct model *model, const struct prev
 
 static struct witness call_witness(const struct job *job, const struct previous *previous)
 {
-    if (!previous->usable || strcmp(api_text(previous->info, "epoch"), job->puller.epoch) != 0 ||
-        !inputs_match(&job->spec, &previous->model.spec))
+    if (!previous_is_own(previous, job))
         return (struct witness){0};
     size_t count, seen = 0;
     const struct mirrored_rollout *rollouts = mirror_rollouts(job->mirror, &count);
@@ -145,8 +118,8 @@ static dirk_status make_policy(struct job *job, struct model *model, struct data
     TRY(mirror_dataset(job->mirror, dataset, error));
     TRY(dataset_normalise(dataset, model, error));
     TRY(take_sides(job, dataset, error));
-    TRY(fetch_previous(job, previous, error));
-    bool warm = choose_start(job, model, previous);
+    TRY(previous_fetch(job, previous, error));
+    bool warm = choose_start(job, model, previous, dataset->rows);
 
     const struct train_plan plan = {train_updates(&job->spec.learner, dataset->rows, warm), job->threads, job->monitor};
     heartbeat_log(job->heartbeat, "training on %zu rows: %zu updates for each of %zu members", dataset->rows,
@@ -171,8 +144,7 @@ dirk_status job_train(struct job *job, dirk_error *error)
     struct dataset dataset = {0};
     struct previous previous = {0};
     dirk_status status = make_policy(job, &model, &dataset, &previous, error);
-    model_free(&previous.model);
-    json_decref(previous.info);
+    previous_free(&previous);
     dataset_free(&dataset);
     model_free(&model);
     return status;

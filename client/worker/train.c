@@ -13,7 +13,7 @@
 
 enum {
     WARM_UPDATES = 1000,
-    COLD_UPDATES = 4000,
+    COLD_UPDATES = 3000,
     EXTRA_EPOCHS = 30,
     MOST_UPDATES = 100000,
     FINAL_BATCHES = 50,
@@ -62,7 +62,7 @@ static bool proceed(struct training *training)
     return !training->cancelled && !training->diverged;
 }
 
-/* One bad batch proves nothing: a single stray label can give it any loss. */
+/* One bad batch proves nothing: a single stray label can give it any loss. A forgiving loss would hide divergence. */
 static bool fits_some_batch(const struct training *training, const struct pass *pass, struct random *random,
                             float *room)
 {
@@ -89,6 +89,7 @@ static void train_member(struct training *training, size_t member, float *memory
     size_t final_batches = updates < FINAL_BATCHES ? updates : FINAL_BATCHES;
     for (size_t update = 0; update < updates && proceed(training); update++) {
         struct batch batch = dataset_draw(training->dataset, pass.rows, &random, room);
+        batch.forgiving = true;
         double loss = network_learn(&model->network, &pass, &batch);
         double rate = learner->learning_rate * (1 + cos(M_PI * (double)update / (double)updates)) / 2;
         adam_step(&adam, rate, parameters, pass.gradients);

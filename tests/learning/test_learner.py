@@ -126,7 +126,7 @@ def test_a_continuous_policy_learns_and_its_file_follows_the_documented_formula(
     assert 0 < api.get("/tasks/t/policies")["policies"][0]["metrics"]["loss"] < 0.01
 
     file, outputs = safetensors.numpy.load(policy), []
-    for member in ("member.0", "member.1", "member.2"):
+    for member in (f"member.{n}" for n in range(5)):
         x = (fresh - file["input.mean"]) / file["input.spread"]
         for layer in (f"{member}.encoder.0", f"{member}.encoder.1"):
             x = np.tanh(x @ file[f"{layer}.weight"] + file[f"{layer}.bias"])
@@ -170,6 +170,14 @@ def test_each_job_pulls_only_what_is_new(api):
     label(api, "run-3", min(set(range(6)) - {c["step"] for c in claims}), action=[0.5])
     train(api)
     assert pulled(api) == (1, 1)
+
+
+def test_a_small_dataset_is_learned_anew_and_a_large_one_from_the_current_policy(api):
+    api.put("/tasks/t", vector_spec(loop=MANUAL, learner={"members": 1, "hidden": [4]}))
+    for name, steps, start in [("a", 10, "no policy yet"), ("b", 1989, "under 2000 rows"), ("c", 1, "warm start")]:
+        upload(api, name, states(steps), expert=True)
+        train(api)
+        assert start in job_log(api)
 
 
 def test_a_rollout_over_the_size_limit_is_pulled_in_ranges(api):
@@ -247,6 +255,17 @@ def test_auto_selection_goes_where_there_are_no_labels(api):
     assert {c["step"] for c in select(api)} == set(range(3000, 3005))
 
 
+def test_selection_favours_the_states_on_which_the_members_disagree(api):
+    """Labels are as dense on both sides, but only on the right do they leave the action in doubt."""
+    api.put("/tasks/t", vector_spec(loop=MANUAL | {"labels_per_round": 40}))
+    shown, visited = states(150), states(2000, seed=1)
+    action = np.where(shown[:, :1] > 0, np.random.default_rng(2).uniform(-1, 1, (150, 1)), 0)
+    upload(api, "demo", shown, action=action.tolist(), expert=True)
+    train(api)
+    upload(api, "a", visited)
+    assert sum(visited[claim["step"], 0] > 0 for claim in select(api)) >= 28
+
+
 @pytest.mark.parametrize(("source", "favoured"), [("takeover", True), ("mixed", False)])
 def test_the_second_before_a_takeover_is_favoured(api, source, favoured):
     api.put("/tasks/t", vector_spec(loop=MANUAL | {"labels_per_round": 20}) | {"fps": 20})
@@ -257,7 +276,7 @@ def test_the_second_before_a_takeover_is_favoured(api, source, favoured):
 
 
 def test_a_few_corrections_are_learned_beside_many_demonstrations(api, tmp_path):
-    api.put("/tasks/t", vector_spec(loop=MANUAL, learner={"updates": 500}))
+    api.put("/tasks/t", vector_spec(loop=MANUAL, learner={"updates": 1000}))
     upload(api, "demo", states(8000) / 50, expert=True)
     astray, fresh = states(60, seed=1), states(200, seed=2)
     upload(api, "run", astray)

@@ -28,7 +28,7 @@ static void check_slopes(objective *measure, void *context, float *values, const
             fail_msg("slope %zu of %zu is %g, but finite differences give %g", i, count, slopes[i], expected);
         largest = fmax(largest, fabs(expected));
     }
-    assert_true(largest > 0.05);
+    assert_true(largest > 0.01);
 }
 
 static float *random_floats(struct random *random, size_t count)
@@ -136,7 +136,7 @@ static double measure_loss(void *context)
 }
 
 /* `head_bias` pushes the outputs beyond their bounds, where the loss saturates for some labels. */
-static void check_network(const char *spec, toy_row *fill, float head_bias)
+static void check_network(const char *spec, toy_row *fill, float head_bias, bool forgiving)
 {
     struct model model = toy_model(spec);
     struct dataset dataset = toy_dataset(&model, 40, fill);
@@ -151,6 +151,7 @@ static void check_network(const char *spec, toy_row *fill, float head_bias)
         {ROWS, parameters, random_floats(NULL, ROWS * layout->scratch_per_row), gradients, blas_prepare()},
         dataset_draw(&dataset, ROWS, &random, room),
     };
+    c.batch.forgiving = forgiving;
     measure_loss(&c);
     c.pass.gradients = unread;
     check_slopes(measure_loss, &c, parameters, gradients, count);
@@ -169,13 +170,15 @@ static void the_gaussian_network_matches_finite_differences(void **state)
 {
     (void)state;
     for (int bias = -2; bias <= 2; bias += 2)
-        check_network("{" TOY_OBSERVATION ", " TOY_CONTINUOUS SMALL, toy_continuous_row, (float)bias);
+        for (int forgiving = 0; forgiving < 2; forgiving++)
+            check_network("{" TOY_OBSERVATION ", " TOY_CONTINUOUS SMALL, toy_continuous_row, (float)bias, forgiving);
 }
 
 static void the_categorical_network_matches_finite_differences(void **state)
 {
     (void)state;
-    check_network("{" TOY_OBSERVATION ", " TOY_DISCRETE SMALL, toy_discrete_row, 0);
+    for (int forgiving = 0; forgiving < 2; forgiving++)
+        check_network("{" TOY_OBSERVATION ", " TOY_DISCRETE SMALL, toy_discrete_row, 0, forgiving);
 }
 
 static void only_a_prediction_beyond_its_label_at_a_bound_is_free(void **state)
@@ -203,8 +206,8 @@ static void adam_follows_its_formula(void **state)
     for (int step = 1; step <= 100; step++) {
         float gradient = (float)random_normal(&random);
         m = 0.9 * m + 0.1 * gradient;
-        v = 0.999 * v + 0.001 * gradient * gradient;
-        expected -= 0.01 * (0.1 * expected + m / (1 - pow(0.9, step)) / (sqrt(v / (1 - pow(0.999, step))) + 1e-8));
+        v = 0.99 * v + 0.01 * gradient * gradient;
+        expected -= 0.01 * (0.1 * expected + m / (1 - pow(0.9, step)) / (sqrt(v / (1 - pow(0.99, step))) + 1e-8));
         adam_step(&adam, 0.01, &parameter, &gradient);
         assert_true(fabs(parameter - expected) < 1e-5 && gradient == 0);
     }

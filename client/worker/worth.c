@@ -1,0 +1,70 @@
+#include "client/worker/worth.h"
+
+#include <string.h>
+
+#include "client/policy/runner.h"
+#include "client/worker/previous.h"
+
+/* People react late, so the mistake that they took over for lies in the moments before. */
+#define REACTION_S 1.0
+#define BEFORE_TAKEOVER_WORTH 10.F
+
+#define LEAST_WORTH 0.2      /* members can agree and all be wrong; the mean doubt is worth 1 more */
+#define MOST_MULTIPLIED 1e10 /* candidates × the policy's parameters */
+
+static bool precedes_takeover(const struct job *job, int64_t place)
+{
+    size_t count;
+    const struct mirrored_rollout *rollout = &mirror_rollouts(job->mirror, &count)[place >> STEP_BITS];
+    if (!rollout->driven_steps || rollout->source != SOURCE_TAKEOVER || rollout->withdrawn)
+        return false;
+    const struct records *states = &rollout->states;
+    size_t step = (uint32_t)place, last = step + (size_t)ceil(REACTION_S * job->spec.fps);
+    for (size_t i = records_seek(states, step); i < states->settled && records_at(states, i)->step <= last; i++)
+        if (records_at(states, i)->expert != RECORD_NOBODY)
+            return true;
+    return false;
+}
+
+static void weigh_by_doubt(struct runner *runner, const struct seeding *candidates, float *worth)
+{
+    double mean = 0;
+    for (size_t i = 0; i < candidates->candidates; i++) {
+        memcpy(runner->inputs, candidates->states + i * candidates->width, candidates->width * sizeof(float));
+        dirk_error refused;
+        worth[i] =
+            runner_act(runner, &refused) == DIRK_OK ? (float)fmin(runner_uncertainty(runner), NORMALISED_LIMIT) : 0;
+        mean += worth[i] / (double)candidates->candidates;
+    }
+    for (size_t i = 0; i < candidates->candidates; i++)
+        worth[i] = mean > 0 ? (float)(LEAST_WORTH + worth[i] / mean) : 1;
+}
+
+static bool is_affordable(const struct model *model, size_t candidates)
+{
+    return (double)candidates * (double)(model->members * model->network.layout.parameter_count) <= MOST_MULTIPLIED;
+}
+
+dirk_status worth_assess(struct job *job, const struct seeding *candidates, struct buffer *worth, dirk_error *error)
+{
+    for (size_t i = 0; i < candidates->candidates; i++)
+        buffer_append(worth, &(float){1}, sizeof(float));
+    TRY(buffer_check(worth, error));
+    float *values = (float *)worth->data;
+
+    struct previous previous = {0};
+    struct runner runner = {0};
+    dirk_status status = previous_fetch(job, &previous, error);
+    if (status == DIRK_OK && previous_is_own(&previous, job) &&
+        is_affordable(&previous.model, candidates->candidates) &&
+        (status = runner_create(&runner, &previous.model, error)) == DIRK_OK) {
+        weigh_by_doubt(&runner, candidates, values);
+        heartbeat_log(job->heartbeat, "favouring the states on which the policy's members disagree");
+    }
+    runner_free(&runner);
+    previous_free(&previous);
+
+    for (size_t i = 0; i < candidates->candidates; i++)
+        values[i] *= precedes_takeover(job, candidates->places[i]) ? BEFORE_TAKEOVER_WORTH : 1;
+    return status;
+}
