@@ -186,3 +186,11 @@ def test_a_value_without_bounds(server, open_desk):
     desk.page.mouse.click(*desk.point(".rail", 0.999, 0.5))
     desk.saved()
     assert labels(server) == {typed: [-1234.5], dragged: [1]}
+
+
+def test_choices_that_are_numbered_from_zero_answer_to_their_own_digits(server, open_desk):
+    create_task(server, {"type": "discrete", "names": ["0", "1", "2"]})
+    desk = open_desk()
+    wanted = {desk.answer("1"): 1, desk.answer("2"): 2}
+    desk.saved()
+    assert labels(server) == wanted

@@ -5,7 +5,6 @@ import { h, update } from "../../shared/dom.js";
 import { ARROWS, isArrow, keyName } from "./control.js";
 
 const FLICK = 0.6;
-const DIGITS = "1234567890";
 /** @type {Record<Arrow, string[]>} */
 const WORDS = {
   ArrowLeft: ["left", "west"],
@@ -23,8 +22,9 @@ const ALL_ARROWS = /** @type {Arrow[]} */ (Object.keys(ARROWS));
  */
 export function createChoices(answer, names, ownKeys) {
   const arrows = ownKeys?.map((key) => (isArrow(key) ? key : undefined)) ?? arrowsByName(names);
+  const digits = names[0] === "0" ? "0123456789" : "1234567890"; // or the key 1 would give the choice named 0
   const keys = names.map((_, index) =>
-    ownKeys ? [ownKeys[index]] : [arrows[index], DIGITS[index]].filter((key) => key !== undefined),
+    ownKeys ? [ownKeys[index]] : [arrows[index], digits[index]].filter((key) => key !== undefined),
   );
   const named = ownKeys
     ? arrowsByName(names).map((arrow, index) => arrows[index] ?? (arrows.includes(arrow) ? undefined : arrow))
