@@ -194,3 +194,27 @@ def test_choices_that_are_numbered_from_zero_answer_to_their_own_digits(server, 
     wanted = {desk.answer("1"): 1, desk.answer("2"): 2}
     desk.saved()
     assert labels(server) == wanted
+
+
+def test_a_typed_value_beyond_the_bounds_counts_as_the_bound(server, open_desk):
+    create_task(server, PLANE, labeling={"control": "sliders"})
+    desk = open_desk()
+    step = desk.look()
+    desk.page.get_by_label("y value").click()
+    desk.press("6", "0")
+    desk.button("Label").click()
+    desk.saved()
+    assert labels(server) == {step: [0, 50]}
+
+
+def test_a_box_does_not_carry_what_was_typed_to_another_state(server, open_desk):
+    create_task(server, PLANE, labeling={"control": "sliders"})
+    desk = open_desk()
+    taken = desk.look()
+    box = desk.page.get_by_label("y value")
+    box.fill("33")
+    server.operator.post("/tasks/task/labels", {"labels": [{"rollout": "run", "step": taken, "action": [1, 1]}]})
+    expect(box).to_have_value("0")
+    step = desk.answer("7", "Enter")
+    desk.saved()
+    assert labels(server) == {taken: [1, 1], step: [0, 7]}

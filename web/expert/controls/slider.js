@@ -1,6 +1,7 @@
 /** One row for one value of the action: a slider with a box to type in, or a switch. */
 /** @import { Answer } from "../state/answer.js" */
 import { h, update } from "../../shared/dom.js";
+import { clamp } from "../../shared/number.js";
 
 const LARGEST_VALUE = 3e38; // the server takes what fits in an F32
 const SHOWN_DIGITS = 4;
@@ -21,6 +22,7 @@ export function createSlider(answer, index, { commits, reversed }) {
   const box = h("input", { type: "number", step: "any", required: true, ...bounds, "aria-label": `${name} value` });
   const [poseMark, policyMark] = ["pose", "policy"].map((kind) => h("span", { class: `tick ${kind}`, hidden: true }));
   const fill = h("span", { class: "fill" });
+  let shown = answer.item;
 
   slider.oninput = () => answer.set({ [index]: space.at(index, slider.valueAsNumber) });
   let pressed = false; // a drag that began elsewhere may end over the slider
@@ -30,7 +32,8 @@ export function createSlider(answer, index, { commits, reversed }) {
     if (commits && pressed) answer.commit();
     pressed = false;
   };
-  box.oninput = () => box.validity.valid && answer.set({ [index]: box.valueAsNumber });
+  // A number beyond the bounds counts as the bound, or the digits typed before it left them would stand.
+  box.oninput = () => box.value && answer.set({ [index]: clamp(box.valueAsNumber, bounds.min, bounds.max) });
   box.onfocus = () => box.select();
   box.onblur = () => answer.aim(null); // redraws a box that was left half typed
 
@@ -48,7 +51,10 @@ export function createSlider(answer, index, { commits, reversed }) {
       slider.valueAsNumber = space.position(index, value);
       update(slider, { "aria-valuetext": space.format(index, value) });
       const decimals = Math.min(20, Math.max(0, SHOWN_DIGITS - 1 - Math.floor(Math.log10(max - min))));
-      if (document.activeElement !== box) box.valueAsNumber = space.limit(index, Number(value.toFixed(decimals)));
+      const typing = document.activeElement === box;
+      if (!typing || shown !== answer.item) box.valueAsNumber = space.limit(index, Number(value.toFixed(decimals)));
+      if (typing && shown !== answer.item) box.select();
+      shown = answer.item;
       const [from, to] = [share(pose ?? 0), share(value)].sort((a, b) => a - b);
       update(fill, { style: { "inset-inline-start": `${from}%`, width: `${to - from}%` } });
       place(poseMark, pose);
