@@ -143,3 +143,13 @@ def test_a_reload_does_not_forget_that_the_policy_was_seen(server, open_desk):
     desk.answer("1")
     desk.saved()
     assert [entry["saw_policy"] for entry in label_log(server)] == [True]
+
+
+def test_enter_labels_again_once_the_shortcut_sheet_is_closed(server, open_desk):
+    create_task(server, STEERING)
+    desk = open_desk()
+    desk.button("Shortcuts").click()
+    desk.button("Close").click()
+    step = desk.answer("Enter")
+    desk.saved()
+    assert labels(server) == {step: [0]}

@@ -42,12 +42,15 @@ function listenToPointer({ root, attention, signal }) {
   document.addEventListener("visibilitychange", () => attention.noteAway(document.hidden), { signal });
   attention.noteAway(document.hidden);
 
-  // What a pointer has used keeps no focus, or it would swallow the next Enter, Space or arrow.
-  root.addEventListener("click", (event) => {
+  // What a pointer has used keeps no focus, or it would swallow the next Enter, Space or arrow. This comes before the
+  // click's own work, since a dialog hands the focus back to whatever had it.
+  /** @param {MouseEvent} event */
+  const dropFocus = (event) => {
     const focused = document.activeElement;
     if (event.detail > 0 && focused instanceof HTMLElement && root.contains(focused) && !isTyping(focused))
       focused.blur();
-  });
+  };
+  root.addEventListener("click", dropFocus, first);
 }
 
 /** @param {Receivers} receivers */
