@@ -3,7 +3,7 @@
 import pytest
 from harness import rollout, vector_spec
 from playwright.sync_api import expect
-from web.expert_page import DISCRETE, PLANE, STEERING, TASK, create_task, enqueue, label_log, labels
+from web.expert_page import DISCRETE, PLANE, SEEING_MS, STEERING, TASK, create_task, enqueue, label_log, labels
 
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;"
 
@@ -153,3 +153,38 @@ def test_enter_labels_again_once_the_shortcut_sheet_is_closed(server, open_desk)
     step = desk.answer("Enter")
     desk.saved()
     assert labels(server) == {step: [0]}
+
+
+def fail_with(detail):
+    return lambda route: route.fulfill(status=500, json={"detail": detail})
+
+
+def test_a_clip_that_fails_is_explained_and_can_be_skipped_or_waited_for(server, open_desk):
+    create_task(server, DISCRETE, ())
+    desk = open_desk()
+    desk.page.route("**/rollouts/**", fail_with("The file is damaged."))
+    enqueue(server, 20, 30)
+    problem = desk.page.get_by_role("alert").filter(has_text="The file is damaged.")
+    expect(problem).to_be_visible()
+    expect(desk.button("Remove key frame")).to_be_hidden()
+    desk.frames()
+    desk.page.wait_for_timeout(SEEING_MS + 10)
+    desk.press("x")
+    server.operator.until(TASK, lambda status: status["counts"]["queued"] == 1)
+    desk.page.unroute("**/rollouts/**")
+    step = desk.answer("2")
+    expect(problem).to_have_count(0)
+    desk.saved()
+    assert labels(server) == {step: 1}
+
+
+def test_claims_that_fail_are_explained(server, open_desk):
+    create_task(server, DISCRETE, ())
+    desk = open_desk()
+    desk.page.route("**/claims", fail_with("The disk is full."))
+    desk.page.reload()
+    problem = desk.page.get_by_role("alert").filter(has_text="The disk is full.")
+    expect(problem).to_be_visible()
+    desk.page.unroute("**/claims")
+    expect(desk.waiting).to_contain_text("Nothing to label")
+    expect(problem).to_have_count(0)

@@ -1,12 +1,12 @@
 /**
  * The states that this tab holds, with their clips loaded ahead. The first is on screen and has a firm lease while the
  * expert is active. The rest have soft ones, which the server hands to any expert who would otherwise wait.
- * Sends `change` when the first state changes or finishes loading, and `lost` when it went to someone else.
+ * Sends `change` when the first state changes or its loading has news, and `lost` when it went to someone else.
  */
 /** @import { Claim, State, Status } from "../../shared/types.js" */
 /** @import { Attention } from "./attention.js" */
 /** @import { Outbox } from "./outbox.js" */
-import { api, ApiError, path } from "../../shared/api.js";
+import { api, path } from "../../shared/api.js";
 import { Recording } from "../../shared/player/recording.js";
 import { stateKey } from "./outbox.js";
 
@@ -23,7 +23,7 @@ const TIMEOUT_MS = 30000;
  * @property {number} steps over 1 for a stretch
  * @property {number} seconds spent on it so far
  * @property {Recording} [recording] the clip that leads up to it, and its stretch
- * @property {string} [failure] why the server refuses its clip
+ * @property {string} [failure] why its clip has not loaded yet
  * @property {boolean} [pinned] it holds the expert's work, so it stays whatever becomes of its lease
  * @property {import("./answer.js").Draft} [draft]
  */
@@ -41,6 +41,8 @@ export class Queue extends EventTarget {
   #timer = 0;
   /** Whether the server has answered at all, so that an empty queue means something. */
   asked = false;
+  /** Why the last claim or renewal failed, until one succeeds. */
+  failure = "";
 
   /**
    * @param {Status} task
@@ -118,10 +120,12 @@ export class Queue extends EventTarget {
       this.#stale = false;
       this.#wasActive = this.#active;
       const results = await Promise.allSettled([this.#renew(), this.#topUp()]);
-      if (results.some(({ status }) => status === "rejected")) delayMs = RETRY_MS;
+      this.failure = results.find((result) => result.status === "rejected")?.reason.message ?? "";
+      if (this.failure) delayMs = RETRY_MS;
     }
     this.#syncing = false;
     if (this.#stopped.signal.aborted) return;
+    if (!this.current) this.#changed();
     this.#load();
     this.#listen();
     this.#schedule(delayMs);
@@ -189,7 +193,7 @@ export class Queue extends EventTarget {
 
   #load() {
     for (const item of this.#items) {
-      if (item.recording || item.failure || this.#loading.has(item) || this.#loading.size >= PARALLEL_LOADS) continue;
+      if (item.recording || this.#loading.has(item) || this.#loading.size >= PARALLEL_LOADS) continue;
       this.#loading.add(item);
       this.#loadItem(item);
     }
@@ -197,16 +201,18 @@ export class Queue extends EventTarget {
 
   /** @param {Item} item */
   async #loadItem(item) {
+    const failedBefore = item.failure;
     try {
       const last = item.draft?.stretch?.last ?? item.step + item.steps - 1;
       item.recording = await this.loadClip(item, last - item.step + 1);
+      delete item.failure;
     } catch (error) {
-      if (error instanceof ApiError && error.refused) item.failure = error.message;
-      else await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      item.failure = /** @type {Error} */ (error).message;
     }
+    if (item === this.current && (item.recording || item.failure !== failedBefore)) this.#changed();
+    if (item.failure) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     this.#loading.delete(item);
-    if (item === this.current) this.#changed();
-    else this.#load();
+    this.#load();
   }
 
   #changed() {

@@ -70,19 +70,19 @@ export function createDesk(task, outbox) {
     work.classList.toggle("off-state", !answer.onState);
     work.classList.toggle("driving", answer.drive !== null);
     player.plots.showActions(answer.revealed);
+    panel.render();
     if (!item) return;
     setText(where, `Rollout ${item.rollout}, step ${item.step}`);
     player.timeline.setOrigin(item.step);
     player.timeline.setMarks(marksOf(answer));
-    panel.render();
   };
   const renderQueue = () => {
     const item = queue.current;
     work.hidden = !item;
-    waiting.hidden = Boolean(item) || (connected && !queue.asked);
+    waiting.hidden = Boolean(item) || (connected && (!queue.asked || Boolean(queue.failure)));
     if (!waiting.hidden) showWaiting(waiting, queue.task, connected, ledger.count);
-    setText(failure, item?.failure ? `This state cannot be shown, so skip it: ${item.failure}` : "");
-    failure.hidden = !item?.failure;
+    setText(failure, problemOf(queue, connected));
+    failure.hidden = !failure.textContent;
     setText(latest, ledger.latest ? `Last: ${ledger.latest.summary}` : "");
     undo.disabled = !ledger.latest;
   };
@@ -124,6 +124,15 @@ export function createDesk(task, outbox) {
       stopping.abort();
     },
   };
+}
+
+/**
+ * @param {Queue} queue
+ * @param {boolean} connected
+ */
+function problemOf({ current, failure }, connected) {
+  if (current?.failure) return `This state has not loaded. The page keeps trying, or you can skip it. ${current.failure}`;
+  return !current && connected && failure ? `No state could be fetched. The page keeps trying. ${failure}` : "";
 }
 
 /**

@@ -43,7 +43,7 @@ export function createPanel(answer, control, commands) {
 
   const render = () => {
     const { item, stretch, playback } = answer;
-    if (!item) return;
+    if (!item && mode.textContent) return; // the last state's panel stays while the next loads
     const [tone, text] = describe(answer);
     setText(update(mode, { class: `badge ${tone}` }), text);
     setText(
@@ -56,7 +56,7 @@ export function createPanel(answer, control, commands) {
     );
     label.hidden = Boolean(stretch) || (answer.space.choices !== null && Number.isNaN(answer.values[0]));
     save.hidden = stretchTools.hidden = !stretch;
-    widen.hidden = item.steps > 1;
+    widen.hidden = item !== null && item.steps > 1;
     update(widen, { "aria-pressed": Boolean(stretch) });
     update(reveal, { "aria-pressed": answer.revealed });
     setText(driveText, answer.drive ? "Stop" : "Drive");
@@ -65,13 +65,14 @@ export function createPanel(answer, control, commands) {
       removeKey.disabled = !stretch.keys.has(playback.step);
       setText(saveText, `Save ${stretch.steps.length} of ${stretch.last - stretch.first + 1} steps`);
     }
-    control.render();
+    if (item) control.render();
   };
   return { element, render };
 }
 
 /** @param {Answer} answer */
-function describe({ drive, stretch, onState, playback }) {
+function describe({ item, drive, stretch, onState, playback }) {
+  if (!item) return ["", "Loading"];
   if (drive) return onState ? ["bad", "Recording"] : ["warn", "Get ready"];
   if (!onState) return ["warn", "Lead-up"];
   return [
