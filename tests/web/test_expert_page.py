@@ -188,3 +188,18 @@ def test_claims_that_fail_are_explained(server, open_desk):
     desk.page.unroute("**/claims")
     expect(desk.waiting).to_contain_text("Nothing to label")
     expect(problem).to_have_count(0)
+
+
+def test_checks_are_labeled_like_other_states_and_are_not_named(server, open_desk):
+    create_task(server, DISCRETE, (), quality={"overlap": 0.5, "repeats": 0.5})
+    for name, steps in (("expert-1", range(20)), ("expert-2", range(20, 40))):
+        given = [{"rollout": "run", "step": step, "action": 0} for step in steps]
+        server.user(name, "expert").post(f"/tasks/{TASK}/labels", {"labels": given})
+    enqueue(server, 60, 70)
+    desk = open_desk("expert-1")
+    check = desk.look()
+    assert check < 40
+    assert "Rollout" not in desk.page.locator("body").inner_text()
+    desk.press("3")
+    desk.saved()
+    assert [(row["expert"], row["step"]) for row in server.operator.rows(TASK) if row["action"]] == [("expert-1", check)]

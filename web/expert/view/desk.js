@@ -90,6 +90,7 @@ export function createDesk(task, outbox) {
     showProgress(progress, queue.task);
     setText(instructions, queue.task.settings.labeling.instructions ?? "");
     guide.hidden = !instructions.textContent;
+    where.hidden = "quality" in queue.task.spec; // an old rollout or a step seen before would give a check away
     renderQueue();
   };
 
