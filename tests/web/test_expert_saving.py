@@ -159,3 +159,17 @@ def test_unsaved_labels_never_go_out_under_the_next_users_name(server, open_desk
     desk.page.goto(server.invitation("expert-1"))
     server.operator.until(TASK, lambda status: status["counts"]["labels"] == 2)
     assert ("expert-1", first) in [(row["expert"], row["step"]) for row in server.operator.rows(TASK)]
+
+
+def test_labels_behind_a_slow_request_do_not_go_out_under_the_next_users_name(server, open_desk):
+    create_task(server, DISCRETE)
+    desk = open_desk("expert-1")
+    held = []
+    desk.page.route(LABELS, lambda route: route.continue_() if held else held.append((route, route.fetch())))
+    first = desk.answer("1")
+    desk.answer("2")
+    desk.page.goto(server.invitation("expert-2"))
+    expect(desk.page.locator(".who")).to_have_text("expert-2")
+    with desk.page.expect_response(lambda reply: reply.url.endswith("/session")):  # the old outbox asks whose it is
+        held[0][0].fulfill(response=held[0][1])
+    assert [(row["expert"], row["step"]) for row in server.operator.rows(TASK)] == [("expert-1", first)]

@@ -27,6 +27,7 @@ function switchTo(user) {
 function become(user, problem = "") {
   const isPerson = user?.role === "operator" || user?.role === "expert";
   identity = isPerson ? user : null;
+  window.dispatchEvent(new Event("dirk-user-changed"));
   showHeader(identity, signOut);
   if (identity) showRoute(identity);
   else showSignIn(clearView(), user ? `A ${user.role}'s token does not open these pages.` : problem, switchTo);

@@ -42,7 +42,7 @@ export class Outbox extends EventTarget {
   #task;
   #prefix;
   #turnKey;
-  /** @type {string | null} the server's, as checked since the last failure */ #epoch = null;
+  /** @type {string | null} the server's, as checked since the last failure or sign-in */ #epoch = null;
   #flushing = false;
   #timer = 0;
 
@@ -57,6 +57,7 @@ export class Outbox extends EventTarget {
     this.#task = task;
     this.#prefix = `dirk.outbox ${name} `;
     this.#turnKey = `dirk.sender ${name}`;
+    addEventListener("dirk-user-changed", () => (this.#epoch = null));
     addEventListener("pagehide", () => this.#endTurn());
     addEventListener("storage", ({ key }) => key?.startsWith(this.#prefix) && this.#changed());
   }
