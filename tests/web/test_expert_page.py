@@ -202,4 +202,6 @@ def test_checks_are_labeled_like_other_states_and_are_not_named(server, open_des
     assert "Rollout" not in desk.page.locator("body").inner_text()
     desk.press("3")
     desk.saved()
-    assert [(row["expert"], row["step"]) for row in server.operator.rows(TASK) if row["action"]] == [("expert-1", check)]
+    assert [(row["expert"], row["step"]) for row in server.operator.rows(TASK) if row["action"]] == [
+        ("expert-1", check)
+    ]

@@ -90,7 +90,7 @@ export function createDesk(task, outbox) {
     showProgress(progress, queue.task);
     setText(instructions, queue.task.settings.labeling.instructions ?? "");
     guide.hidden = !instructions.textContent;
-    where.hidden = "quality" in queue.task.spec; // an old rollout or a step seen before would give a check away
+    where.hidden = queue.task.settings.quality !== null; // an old rollout or a step seen before would give a check away
     renderQueue();
   };
 
@@ -132,7 +132,8 @@ export function createDesk(task, outbox) {
  * @param {boolean} connected
  */
 function problemOf({ current, failure }, connected) {
-  if (current?.failure) return `This state has not loaded. The page keeps trying, or you can skip it. ${current.failure}`;
+  if (current?.failure)
+    return `This state has not loaded. The page keeps trying, or you can skip it. ${current.failure}`;
   return !current && connected && failure ? `No state could be fetched. The page keeps trying. ${failure}` : "";
 }
 
