@@ -648,11 +648,15 @@ components:
         observations: { type: array, items: *observation, description: One for each step of a stretch }
     Label:
       $ref: "#/components/schemas/State"
-      description: Exactly one of `action`, `skip` and `undo`.
+      description: An `action` or a `skip`, unless it is an `undo`.
       properties:
         action: &action { type: [array, number] }
         skip: { type: string, description: The reason }
-        undo: { const: true, description: Withdraws the caller's label and skip. A state that is still wanted goes back to the queue under the caller's lease. }
+        undo:
+          const: true
+          description: >
+            Takes back the `action` or `skip` beside it, and restores the label that it replaced. Alone, it withdraws the
+            caller's label and skip. A state that is still wanted goes back to the queue under the caller's lease.
         seconds: { type: number, minimum: 0, maximum: 86400, description: The time that it took }
         saw_policy: { type: boolean, description: The expert saw the policy's action before answering }
     LogEntry:

@@ -148,7 +148,7 @@ CREATE TABLE checks (
     steps INTEGER NOT NULL,
     expires REAL NOT NULL,
     prefetch INTEGER NOT NULL,
-    settled INTEGER NOT NULL DEFAULT 0,
+    settled INTEGER NOT NULL DEFAULT 0, -- 1 once answered; 2 once a later answer stands in front of that
     distance REAL,         -- from the same expert's earlier label
     PRIMARY KEY (rollout, step, holder, kind)
 ) STRICT, WITHOUT ROWID;

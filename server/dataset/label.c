@@ -7,6 +7,7 @@
 #include "server/dataset/window.h"
 #include "server/store/checks.h"
 #include "server/store/effort.h"
+#include "server/store/history.h"
 #include "server/store/log.h"
 #include "server/store/queue.h"
 
@@ -50,12 +51,18 @@ static void append(struct txn *txn, struct task *task, const struct rollout_row 
     log_append(txn, task, entry);
 }
 
+static bool same_action(const struct spec_action *space, const double *first, const double *second)
+{
+    bool same = true;
+    for (int64_t i = 0; same && i < space->size; i++)
+        same = first[i] == second[i];
+    return same;
+}
+
 static bool repeats(const struct window *window, const struct standing *standing, const double *action)
 {
-    bool same = standing->labeled || (standing->driven && !window->rollout->withdrawn);
-    for (int64_t i = 0; same && i < window->task->spec.action.size; i++)
-        same = standing->action[i] == action[i];
-    return same;
+    return (standing->labeled || (standing->driven && !window->rollout->withdrawn)) &&
+           same_action(&window->task->spec.action, standing->action, action);
 }
 
 bool label_write(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer)
@@ -82,10 +89,32 @@ bool label_write(struct txn *txn, struct task *task, const struct rollout_row *r
     return changes;
 }
 
+/* If the expert's label is the one that is being undone, puts back what it replaced. */
+static bool undo_label(struct txn *txn, struct task *task, const struct rollout_row *rollout,
+                       const struct answer *answer)
+{
+    double present[SPEC_MAX_ACTION_SIZE], disagreement;
+    if (!log_find_label(txn, task, rollout->id, answer->step, answer->expert, present, &disagreement) ||
+        !same_action(&task->spec.action, present, answer->action))
+        return false;
+    struct work replaced;
+    struct answer back = {answer->expert, answer->step, .undo = true};
+    if (history_replaced_label(txn, task, rollout->id, answer->step, answer->expert, &replaced))
+        back = (struct answer){answer->expert, answer->step,     replaced.action,
+                               .seconds = NAN, .saw_policy = -1, .time = replaced.time};
+    return label_write(txn, task, rollout, &back);
+}
+
 static bool undo(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer)
 {
-    bool unlabeled = label_write(txn, task, rollout, answer);
-    if (!skips_remove(txn, rollout->id, answer->step, answer->expert) && !unlabeled)
+    bool label_stood_before = checks_reopen(txn, task, rollout->id, answer->step, answer->expert), changed = false;
+    if (!answer->action)
+        changed = skips_remove(txn, rollout->id, answer->step, answer->expert);
+    if (!answer->action && !answer->skip)
+        changed |= label_write(txn, task, rollout, answer);
+    if (answer->action && !label_stood_before)
+        changed = undo_label(txn, task, rollout, answer);
+    if (!changed)
         return false;
     uint8_t settled = 0;
     label_mark_settled(txn, task, rollout, answer->step, answer->step + 1, &settled);
@@ -112,9 +141,11 @@ bool label_apply(struct txn *txn, struct task *task, const struct rollout_row *r
     if (answer->undo)
         return undo(txn, task, rollout, answer);
     bool label = answer->action != NULL, timed = !isnan(answer->seconds);
-    bool changed = settle_check(txn, task, rollout, answer);
+    bool checked = settle_check(txn, task, rollout, answer), changed = checked;
     changed |= label ? label_write(txn, task, rollout, answer)
                      : skips_set(txn, rollout->id, answer->step, answer->expert, answer->skip);
+    if (changed && !checked)
+        checks_close(txn, rollout->id, answer->step, answer->expert);
     if (changed) {
         const struct effort effort = {
             .labels = label,

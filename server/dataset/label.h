@@ -3,7 +3,8 @@
 
 #include "server/store/rollouts.h"
 
-/* Exactly one of `action`, `skip` and `undo`. */
+/* An `action` or a `skip`. With `undo` it takes that answer back, or with neither all that the expert has on the state.
+ */
 struct answer {
     const char *expert;
     int64_t step;

@@ -31,8 +31,8 @@ static dirk_status apply_entry(struct request *request, json_t *entry, size_t in
         {0},
     };
     TRY(fields_parse(entry, path, fields, &request->error));
-    if ((action != NULL) + (answer.skip != NULL) + answer.undo != 1)
-        return FAIL(&request->error, DIRK_INVALID, "%s: needs exactly one of action, skip and undo", path);
+    if (action ? answer.skip != NULL : !answer.skip && !answer.undo)
+        return FAIL(&request->error, DIRK_INVALID, "%s: needs exactly one of action and skip, or undo", path);
     double values[SPEC_MAX_ACTION_SIZE];
     if (action && action_from_json(&request->task.spec.action, action, values, &request->error) != DIRK_OK)
         return error_prefix(&request->error, "%s.action", path);

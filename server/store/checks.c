@@ -53,10 +53,26 @@ bool checks_settle(struct txn *txn, int64_t rollout, int64_t step, const char *e
                    REAL(distance), INT(rollout), INT(step), TEXT(expert));
 }
 
+void checks_close(struct txn *txn, int64_t rollout, int64_t step, const char *expert)
+{
+    EXECUTE(txn, "UPDATE checks SET settled = 2 WHERE rollout = ? AND step = ? AND holder = ? AND settled",
+            INT(rollout), INT(step), TEXT(expert));
+}
+
+bool checks_reopen(struct txn *txn, const struct task *task, int64_t rollout, int64_t step, const char *expert)
+{
+    return QUERY_INT(txn,
+                     "UPDATE checks SET settled = 0, prefetch = 0, expires = ?4 WHERE rollout = ?1 AND step = ?2 AND "
+                     "holder = ?3 AND settled < 2 AND "
+                     "expires = (SELECT max(expires) FROM checks WHERE rollout = ?1 AND step = ?2 AND holder = ?3) "
+                     "RETURNING distance = 0",
+                     INT(rollout), INT(step), TEXT(expert), REAL(clock_unix_s() + task->spec.loop.lease_s));
+}
+
 json_t *checks_list_repeats(struct txn *txn, const struct task *task, const char *expert)
 {
     return QUERY_OBJECTS(txn,
-                         "SELECT distance FROM checks WHERE task = ? AND holder = ? AND kind = ? AND "
+                         "SELECT distance FROM checks WHERE task = ? AND holder = ? AND kind = ? AND settled AND "
                          "distance IS NOT NULL ORDER BY expires DESC LIMIT ?",
                          INT(task->id), TEXT(expert), INT(CHECK_REPEAT), INT(REPEATS_KEPT));
 }

@@ -11,6 +11,10 @@ json_t *checks_draw(struct txn *txn, const struct task *task, const char *expert
 void checks_drop_lapsed(struct txn *txn, const struct task *task, const char *expert);
 /* `distance` is from the expert's earlier label, or NAN. Returns whether a check was open. */
 bool checks_settle(struct txn *txn, int64_t rollout, int64_t step, const char *expert, double distance);
+/* The expert has answered the state again, so an undo no longer reaches the check. */
+void checks_close(struct txn *txn, int64_t rollout, int64_t step, const char *expert);
+/* Leases the expert's last check on a state to them again. Returns whether its answer only repeated their label. */
+bool checks_reopen(struct txn *txn, const struct task *task, int64_t rollout, int64_t step, const char *expert);
 /* A new array of {"distance"}, for the expert's newest repeats. */
 json_t *checks_list_repeats(struct txn *txn, const struct task *task, const char *expert);
 

@@ -36,6 +36,22 @@ bool history_previous_label(struct txn *txn, const struct task *task, const char
         work);
 }
 
+#define OF_STATE " FROM log WHERE rollout = ?1 AND step = ?2 AND expert = ?3 "
+
+bool history_replaced_label(struct txn *txn, const struct task *task, int64_t rollout, int64_t step, const char *expert,
+                            struct work *work)
+{
+    /* A label that was put back has the time of its first entry, which is the one that replaced something. */
+    return read_work(txn, task,
+                     QUERY(txn,
+                           "SELECT version, '', step, time, action" OF_STATE
+                           "AND version < (SELECT min(version)" OF_STATE "AND time = (SELECT time" OF_STATE
+                           "ORDER BY version DESC LIMIT 1)) ORDER BY version DESC LIMIT 1",
+                           INT(rollout), INT(step), TEXT(expert)),
+                     work) &&
+           work->step >= 0;
+}
+
 bool history_next_withdrawn(struct txn *txn, const struct task *task, int64_t through, struct work *work)
 {
     return read_work(

@@ -16,6 +16,10 @@ struct work {
 bool history_previous_label(struct txn *txn, const struct task *task, const char *expert, double since, double until,
                             struct work *work);
 
+/* The label that an expert's present one on a state replaced, if it replaced one. */
+bool history_replaced_label(struct txn *txn, const struct task *task, int64_t rollout, int64_t step, const char *expert,
+                            struct work *work);
+
 /* Walks on through what the entries up to `through` took away, where nothing has replaced it since. */
 bool history_next_withdrawn(struct txn *txn, const struct task *task, int64_t through, struct work *work);
 

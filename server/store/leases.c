@@ -7,6 +7,7 @@
 /* Every statement here binds the task to ?1 and QUEUE_RESERVE to ?2. */
 #define OPEN "queue.task = ?1 AND settled = 0 AND reason < ?2"
 #define CHECK "checks.task = ?1 AND settled = 0"
+#define WORK_REMAINS " AND EXISTS (SELECT 1 FROM queue WHERE " OPEN ")" /* checks go on only beside real work */
 #define ONE_STATE "rollout = (SELECT id FROM rollouts WHERE task = ?1 AND name = ?4) AND step = ?5"
 #define EVERY_STATE "?4 IS NULL AND ?5 = ?5"
 
@@ -46,7 +47,7 @@ json_t *leases_list(struct txn *txn, const struct task *task, const char *holder
                          "SELECT " LEASE_COLUMNS
                          " FROM (SELECT rollout, step, steps, expires, prefetch, holder, reason, id "
                          "FROM queue WHERE " OPEN " UNION ALL SELECT rollout, step, steps, expires, prefetch, holder, "
-                         "?2, 0 FROM checks WHERE " CHECK " AND holder = ?3) "
+                         "?2, 0 FROM checks WHERE " CHECK WORK_REMAINS " AND holder = ?3) "
                          "WHERE holder = ?3 AND expires > ?4 ORDER BY reason, id LIMIT ?5",
                          INT(task->id), INT(QUEUE_RESERVE), TEXT(holder), REAL(clock_unix_s()), INT(limit));
 }
@@ -65,7 +66,7 @@ void leases_renew(struct txn *txn, const struct task *task, const char *holder, 
 {
     const char *statements[] = {
         rollout ? RENEW("queue", OPEN, ONE_STATE) : RENEW("queue", OPEN, EVERY_STATE),
-        rollout ? RENEW("checks", CHECK, ONE_STATE) : RENEW("checks", CHECK, EVERY_STATE),
+        rollout ? RENEW("checks", CHECK WORK_REMAINS, ONE_STATE) : RENEW("checks", CHECK WORK_REMAINS, EVERY_STATE),
     };
     for (size_t i = 0; i < COUNT_OF(statements); i++) {
         json_auto_t *leases =

@@ -139,3 +139,12 @@ def test_a_round_takes_the_states_that_the_backlog_got_to_first(scenario, select
         task.select()
     assert (task.status("phase"), task.status()["progress"]["selected"]) == (("labeling",), 10)
     assert sorted(steps(held + task.claim())) == list(range(10))
+
+
+def test_undoing_one_answer_restores_what_it_replaced(labeling):
+    task = labeling()
+    for answer in ({"action": [0.1]}, {"action": [0.2]}, {"skip": "cannot tell"}):
+        task.answer(("a", 0), **answer)
+    for answer, left in (({"skip": "cannot tell"}, [[0.2]]), ({"action": [0.2]}, [[0.1]]), ({"action": [0.1]}, [])):
+        assert [task.answer(("a", 0), undo=True, **answer)["changed"] for _ in range(2)] == [1, 0]
+        assert ([row[-1] for row in task.rows()], task.counts()["queued"]) == (left, 3 - len(left))

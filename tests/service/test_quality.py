@@ -57,6 +57,25 @@ def test_a_check_is_a_lease_like_any_other_and_holds_up_no_round(controlled):
     assert (task.status("phase"), task.claim()) == (("training",), [])
 
 
+@pytest.mark.parametrize("slip", [[0.5], [-1]])
+def test_an_undone_repeat_is_asked_again_and_leaves_the_first_label(controlled, slip):
+    task = controlled(12, repeats=1)
+    task.answer(*[("a", step) for step in range(11)])
+    assert task.claim(1) == [("a", 0)]
+    task.answer(("a", 0), action=slip)
+    for _ in range(2):
+        task.answer(("a", 0), action=slip, undo=True)
+    assert (task.rows()[0][1], task.rows()[0][-1], quality(task)["expert-1"]["consistency"]) == (0, [0.5], None)
+    assert [claim["step"] for claim in task.expert.post("/tasks/t/claims/renew")["claims"]] == [0]
+    task.answer(("a", 11))
+    assert task.expert.post("/tasks/t/claims/renew") == task.expert.get("/tasks/t/claims") == {"claims": []}
+    task.answer(("a", 0))
+    assert quality(task)["expert-1"]["consistency"]["share"] == 1
+    task.answer(("a", 0), action=[1])
+    task.answer(("a", 0), action=[1], undo=True)
+    assert (task.rows()[0][-1], quality(task)["expert-1"]["consistency"]["count"]) == ([0.5], 1)
+
+
 @pytest.mark.parametrize("fault", ["none", "careless", "biased", "late"])
 def test_the_bad_expert_among_four_is_named(controlled, fault):
     chance = random.Random(0)

@@ -75,7 +75,7 @@ export class Ledger {
     else
       this.#outbox.add(
         this.#queue.task.epoch,
-        labels.map(({ rollout, step }) => ({ rollout, step, undo: true })),
+        labels.map(({ rollout, step, action, skip }) => ({ rollout, step, action, skip, undo: true })),
       );
     this.#history.pop();
     this.count--;
