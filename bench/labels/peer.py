@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from imitation.algorithms.bc import BC
 from imitation.algorithms.dagger import SimpleDAggerTrainer
-from imitation.policies.base import NonTrainablePolicy
 from imitation.util import logger
+from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import DummyVecEnv
 
@@ -20,15 +20,17 @@ from .measure import Judge, Stage, expert_scale
 from .worlds import WORLDS, World
 
 
-class ScriptedExpert(NonTrainablePolicy):  # type: ignore[misc]
+class ScriptedExpert(BasePolicy):  # type: ignore[misc]
+    """Not a NonTrainablePolicy, which refuses the observations that a spinning lander gives beyond its bounds."""
+
     def __init__(self, world: World) -> None:
         super().__init__(world.env.observation_space, world.env.action_space)
         self.answer = world.expert
         self.labels = 0
 
-    def _choose_action(self, observation: Any) -> Any:
-        self.labels += 1
-        return np.asarray(self.answer(observation), self.action_space.dtype)
+    def _predict(self, observation: Any, deterministic: bool = False) -> Any:
+        self.labels += len(observation)
+        return torch.as_tensor(np.array([self.answer(seen) for seen in observation.numpy()], self.action_space.dtype))
 
 
 def rounds(taught: World, judged: World, seed: int, scratch: str) -> Iterator[Stage]:
