@@ -5,6 +5,8 @@
 
 #include "client/policy/inputs.h"
 
+enum { PROBED_ROWS = 63, COMPARED_ROWS = 512 };
+
 /* A few corrections, which may be wrong, must not fill half of each batch. */
 #define MOST_WEIGHT 100
 #define LEAST_TAKEOVER_WEIGHT 2
@@ -85,6 +87,32 @@ dirk_status dataset_normalise(struct dataset *dataset, struct model *model, dirk
         dataset->high[i] = normaliser_encode(&model->actions, i, (float)action->high[i]);
     }
     return DIRK_OK;
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double dataset_sparseness(const struct dataset *dataset)
+{
+    size_t width = dataset->input_size, stride = dataset->rows / COMPARED_ROWS + 1;
+    double nearest[PROBED_ROWS];
+    for (size_t probe = 0; probe < PROBED_ROWS; probe++) {
+        size_t row = probe * dataset->rows / PROBED_ROWS;
+        nearest[probe] = INFINITY;
+        for (size_t other = 0; other < dataset->rows; other += stride) {
+            double distance = 0;
+            for (size_t i = 0; i < width; i++) {
+                double difference = dataset->inputs[row * width + i] - dataset->inputs[other * width + i];
+                distance += difference * difference;
+            }
+            nearest[probe] = other == row ? nearest[probe] : fmin(nearest[probe], distance);
+        }
+    }
+    qsort(nearest, PROBED_ROWS, sizeof *nearest, compare_doubles);
+    return nearest[PROBED_ROWS / 2];
 }
 
 size_t dataset_row_size(const struct dataset *dataset)

@@ -32,6 +32,9 @@ dirk_status dataset_normalise(struct dataset *dataset, struct model *model, dirk
 /* Call it after changing the weights. */
 void dataset_sum_weights(struct dataset *dataset);
 
+/* The median squared distance from a row's inputs to the nearest other row's, within a sample. */
+double dataset_sparseness(const struct dataset *dataset);
+
 /* The floats that a batch takes for each of its rows. */
 size_t dataset_row_size(const struct dataset *dataset);
 /* Draws rows by their weights, with replacement, into `room`. */

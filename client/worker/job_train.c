@@ -121,11 +121,15 @@ static dirk_status make_policy(struct job *job, struct model *model, struct data
     TRY(previous_fetch(job, previous, error));
     bool warm = choose_start(job, model, previous, dataset->rows);
 
-    const struct train_plan plan = {train_updates(&job->spec.learner, dataset->rows, warm), job->threads, job->monitor};
+    bool forgave = false;
+    const struct train_plan plan = {train_updates(&job->spec.learner, dataset->rows, warm), job->threads, job->monitor,
+                                    &forgave};
     heartbeat_log(job->heartbeat, "training on %zu rows: %zu updates for each of %zu members", dataset->rows,
                   plan.updates, model->members);
     double start_s = clock_steady_s(), loss;
     TRY(train_model(model, dataset, plan, &loss, error));
+    if (forgave)
+        heartbeat_log(job->heartbeat, "some labels are far from their neighbours', so the loss is the forgiving one");
     job->heartbeat->loss = loss;
     heartbeat_log(job->heartbeat, "loss %.4g after %.2f s", loss, clock_steady_s() - start_s);
     TRY(fit_noise(job, model, previous, error));

@@ -4,7 +4,7 @@
 #include "client/policy/random.h"
 #include "schema/spec.h"
 
-enum stream { STREAM_WEIGHTS, STREAM_BATCHES, STREAM_SELECTION, STREAM_KINDS };
+enum stream { STREAM_WEIGHTS, STREAM_BATCHES, STREAM_SELECTION, STREAM_PILOT, STREAM_KINDS };
 
 static inline struct random stream_open(const struct spec *spec, enum stream kind, uint64_t index)
 {

@@ -17,11 +17,18 @@ enum {
     EXTRA_EPOCHS = 30,
     MOST_UPDATES = 100000,
     FINAL_BATCHES = 50,
-    CHECKED_BATCHES = 8
+    CHECKED_BATCHES = 8,
+    PILOT_UPDATES = 1500,
+    CHECKED_ROWS = 1000
 };
 
 /* A constant answer has a loss of about 1. Far above that, the steps were too large, even if all stayed finite. */
 #define DIVERGED_LOSS 100.0
+
+#define SLIP_LOSS 0.5 /* a miss of 0.7 spreads, or a chance of 0.6 for the labeled choice */
+#define MOST_UNFORGIVEN_SLIPS 0.025
+#define ROWS_PER_INPUT 25 /* with fewer, the weight decay may grow */
+#define MOST_DECAY_GAIN 6
 
 struct training {
     struct model *model;
@@ -29,6 +36,8 @@ struct training {
     struct monitor monitor;
     matrix_product *multiply;
     size_t updates, batch;
+    double weight_decay;
+    bool forgiving;
     double *losses; /* one for each member */
     atomic_size_t next_member, updates_done;
     atomic_bool cancelled, diverged;
@@ -54,10 +63,21 @@ static size_t trainer_floats(const struct training *training)
            training->batch * (dataset_row_size(training->dataset) + layout->scratch_per_row);
 }
 
+static size_t pilot_updates(const struct training *training)
+{
+    return training->updates / 2 < PILOT_UPDATES ? training->updates / 2 : PILOT_UPDATES;
+}
+
+static double progress(const struct training *training)
+{
+    size_t all = pilot_updates(training) + training->updates * training->model->members;
+    return fmin((double)training->updates_done / (double)all, 1);
+}
+
 static bool proceed(struct training *training)
 {
-    double progress = (double)training->updates_done++ / (double)(training->updates * training->model->members);
-    if (!monitor_proceed(&training->monitor, fmin(progress, 1)))
+    training->updates_done++;
+    if (!monitor_proceed(&training->monitor, progress(training)))
         training->cancelled = true;
     return !training->cancelled && !training->diverged;
 }
@@ -74,32 +94,79 @@ static bool fits_some_batch(const struct training *training, const struct pass *
     return false;
 }
 
-static void train_member(struct training *training, size_t member, float *memory)
+/* Where a trainer's memory has room for a batch. */
+static float *batch_room(const struct training *training, float *memory)
+{
+    return memory + 3 * training->model->network.layout.parameter_count;
+}
+
+static struct pass make_pass(const struct training *training, size_t rows, const float *parameters, float *memory)
+{
+    float *scratch = batch_room(training, memory) + training->batch * dataset_row_size(training->dataset);
+    return (struct pass){rows, parameters, scratch, memory, training->multiply};
+}
+
+/* Few rows that lie far apart can be fitted in many ways by chance, so they get a smoother policy. Rows that lie close
+ * together show real detail, however few they are. */
+static double choose_decay(const struct spec_learner *learner, const struct dataset *dataset)
+{
+    double scarcity = ROWS_PER_INPUT * (double)dataset->input_size / (double)dataset->rows;
+    return learner->weight_decay * fmax(fmin(fmin(scarcity, dataset_sparseness(dataset)), MOST_DECAY_GAIN), 1);
+}
+
+/* Returns the mean loss of the last batches. */
+static double descend(struct training *training, size_t updates, float *parameters, struct random *random,
+                      float *memory)
 {
     const struct model *model = training->model;
-    const struct spec_learner *learner = &model->spec.learner;
-    size_t count = model->network.layout.parameter_count, updates = training->updates;
-    float *parameters = model_member(model, member), *room = memory + 3 * count;
-    float *scratch = room + training->batch * dataset_row_size(training->dataset);
+    size_t count = model->network.layout.parameter_count;
     memset(memory, 0, 3 * count * sizeof *memory);
-    const struct pass pass = {training->batch, parameters, scratch, memory, training->multiply};
-    struct adam adam = {count, memory + count, memory + 2 * count, learner->weight_decay};
-    struct random random = stream_open(&model->spec, STREAM_BATCHES, member);
+    const struct pass pass = make_pass(training, training->batch, parameters, memory);
+    struct adam adam = {count, memory + count, memory + 2 * count, training->weight_decay};
 
     size_t final_batches = updates < FINAL_BATCHES ? updates : FINAL_BATCHES;
+    double final_loss = 0;
     for (size_t update = 0; update < updates && proceed(training); update++) {
-        struct batch batch = dataset_draw(training->dataset, pass.rows, &random, room);
-        batch.forgiving = true;
+        struct batch batch = dataset_draw(training->dataset, pass.rows, random, batch_room(training, memory));
+        batch.forgiving = training->forgiving;
         double loss = network_learn(&model->network, &pass, &batch);
-        double rate = learner->learning_rate * (1 + cos(M_PI * (double)update / (double)updates)) / 2;
+        double rate = model->spec.learner.learning_rate * (1 + cos(M_PI * (double)update / (double)updates)) / 2;
         adam_step(&adam, rate, parameters, pass.gradients);
         if (update + final_batches >= updates)
-            training->losses[member] += loss / (double)final_batches;
+            final_loss += loss / (double)final_batches;
         if (!isfinite(loss))
             training->diverged = true;
     }
-    if (!fits_some_batch(training, &pass, &random, room))
+    return final_loss;
+}
+
+static void train_member(struct training *training, size_t member, float *memory)
+{
+    float *parameters = model_member(training->model, member);
+    struct random random = stream_open(&training->model->spec, STREAM_BATCHES, member);
+    training->losses[member] = descend(training, training->updates, parameters, &random, memory);
+    const struct pass pass = make_pass(training, training->batch, parameters, memory);
+    if (!fits_some_batch(training, &pass, &random, batch_room(training, memory)))
         training->diverged = true;
+}
+
+/* A forgiving loss is slow to learn hard but honest labels, so it is for data that needs it. A pilot, trained briefly
+ * with that loss and then thrown away, fits nearly all honest labels and few slips. Returns the share that it misses.
+ */
+static double find_slips(struct training *training, float *pilot, float *memory)
+{
+    const struct model *model = training->model;
+    memcpy(pilot, model_member(model, 0), model->network.layout.parameter_count * sizeof *pilot);
+    struct random random = stream_open(&model->spec, STREAM_PILOT, 0);
+    training->forgiving = true;
+    descend(training, pilot_updates(training), pilot, &random, memory);
+    const struct pass pass = make_pass(training, 1, pilot, memory);
+    double slips = 0;
+    for (size_t i = 0; i < CHECKED_ROWS && monitor_proceed(&training->monitor, progress(training)); i++) {
+        struct batch batch = dataset_draw(training->dataset, 1, &random, batch_room(training, memory));
+        slips += network_learn(&model->network, &pass, &batch) > SLIP_LOSS;
+    }
+    return slips / CHECKED_ROWS;
 }
 
 static void *run_trainer(void *argument)
@@ -157,6 +224,7 @@ dirk_status train_model(struct model *model, const struct dataset *dataset, stru
         return FAIL(error, DIRK_INVALID, "the dataset has no rows to train on");
     struct training training = {model,          dataset,      plan.monitor,
                                 blas_prepare(), plan.updates, (size_t)model->spec.learner.batch};
+    training.weight_decay = choose_decay(&model->spec.learner, dataset);
     size_t threads = plan.threads;
     TRY(limit_threads(&training, &threads, error));
 
@@ -164,13 +232,18 @@ dirk_status train_model(struct model *model, const struct dataset *dataset, stru
     struct trainer *trainers = calloc(threads, sizeof *trainers);
     float *memory = calloc(threads * floats, sizeof *memory);
     training.losses = calloc(model->members, sizeof *training.losses);
-    dirk_status status = trainers && memory && training.losses ? DIRK_OK : FAIL_NO_MEMORY(error);
+    float *pilot = calloc(model->network.layout.parameter_count, sizeof *pilot);
+    dirk_status status = trainers && memory && training.losses && pilot ? DIRK_OK : FAIL_NO_MEMORY(error);
     if (status == DIRK_OK) {
+        training.forgiving = find_slips(&training, pilot, memory) > MOST_UNFORGIVEN_SLIPS;
+        if (plan.forgave)
+            *plan.forgave = training.forgiving;
         for (size_t i = 0; i < threads; i++)
             trainers[i] = (struct trainer){&training, memory + i * floats};
         run_trainers(trainers, threads);
         status = conclude(&training, loss, error);
     }
+    free(pilot);
     free(training.losses);
     free(memory);
     free(trainers);

@@ -8,6 +8,7 @@ struct train_plan {
     size_t updates; /* the gradient steps that each member takes */
     size_t threads;
     struct monitor monitor;
+    bool *forgave; /* optional: set to whether the labels called for the forgiving loss */
 };
 
 /* The spec's number, or else one that suits the data and the start. */
