@@ -17,11 +17,11 @@ COLUMNS = 3
 
 
 def draw_cell(axes: Axes, cell: Cell, color: str, title: str) -> None:
-    """The median over seeds, inside their range. A run that has ended keeps its last score."""
+    """The median over seeds, inside their range. A run that has ended keeps its last score, and none is below 0."""
     curves = [([point.labels for point in run.curve], [point.score for point in run.curve]) for run in cell.runs]
     first = max(labels[0] for labels, _ in curves)
     grid = np.unique([count for labels, _ in curves for count in labels if count >= first])
-    scores = np.array([np.interp(grid, *curve) for curve in curves])
+    scores = np.array([np.interp(np.log(grid), np.log(labels), np.maximum(each, 0)) for labels, each in curves])
     axes.fill_between(grid, scores.min(axis=0), scores.max(axis=0), color=color, alpha=0.12, linewidth=0)
     axes.plot(grid, np.median(scores, axis=0), color=color, label=title, marker="o", markersize=3, markevery=[-1])
 
