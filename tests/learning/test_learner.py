@@ -285,6 +285,16 @@ def test_a_few_corrections_are_learned_beside_many_demonstrations(api, tmp_path)
     assert np.abs(act(tmp_path, train(api), fresh) - steer(fresh)).mean() < 0.08
 
 
+@pytest.mark.parametrize("slips", [0, 20])
+def test_only_slips_call_for_the_forgiving_loss(api, tmp_path, slips):
+    api.put("/tasks/t", vector_spec(loop=MANUAL))
+    action, fresh = steer(states(200)), states(200, seed=1)
+    action[:slips] = states(slips, seed=2, size=1)
+    upload(api, "demo", states(200), action=action.tolist(), expert=True)
+    assert np.abs(act(tmp_path, train(api), fresh) - steer(fresh)).mean() < 0.03
+    assert ("forgiving" in job_log(api)) == bool(slips)
+
+
 def test_a_policy_follows_one_of_two_experts_who_pass_on_opposite_sides(api, tmp_path):
     api.put("/tasks/t", vector_spec(loop=MANUAL))
     for seed, (name, side) in enumerate([("expert-1", -1), ("expert-2", 1)]):

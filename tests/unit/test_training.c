@@ -194,6 +194,13 @@ static void stray_labels_are_not_divergence(void **state)
     }
 }
 
+static void sparseness_is_the_usual_distance_between_neighbours(void **state)
+{
+    (void)state;
+    float inputs[] = {0, 2, 4, 6, 6.1F, 8, 100};
+    assert_true(fabs(dataset_sparseness(&(struct dataset){COUNT_OF(inputs), 1, .inputs = inputs}) - 4) < 1e-6);
+}
+
 static bool before_a_hundred_updates(void *context, double progress)
 {
     (void)context;
@@ -220,6 +227,7 @@ int main(void)
         cmocka_unit_test(a_warm_start_says_why_it_cannot_be),
         cmocka_unit_test(divergence_is_a_failure_even_where_it_stays_finite),
         cmocka_unit_test(stray_labels_are_not_divergence),
+        cmocka_unit_test(sparseness_is_the_usual_distance_between_neighbours),
         cmocka_unit_test(training_stops_when_told_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
