@@ -19,6 +19,7 @@ struct sample {
     const struct dataset *dataset;
     bool discrete;
     size_t count;
+    size_t *rows;     /* [count] */
     float *columns;   /* [inputs, count] */
     float *distances; /* [count] */
 };
@@ -31,7 +32,22 @@ struct tally {
 
 static size_t sampled_row(const struct sample *sample, size_t index)
 {
-    return index * sample->dataset->rows / sample->count;
+    return sample->rows[index];
+}
+
+/* Evenly by weight and each row once, so that long demonstrations do not crowd out the labels. */
+static void choose_rows(struct sample *sample)
+{
+    const struct dataset *dataset = sample->dataset;
+    size_t most = sample->count;
+    double spacing = most == dataset->rows ? 0 : dataset->weight_sums[dataset->rows - 1] / (double)most, next = 0;
+    sample->count = 0;
+    for (size_t row = 0; row < dataset->rows && sample->count < most; row++) {
+        if (dataset->weight_sums[row] < next)
+            continue;
+        sample->rows[sample->count++] = row;
+        next = fmax(next + spacing, dataset->weight_sums[row]);
+    }
 }
 
 /* From 0, or RIVALS_MOST_EXPERTS for one who is not judged. */
@@ -104,10 +120,12 @@ static void tally_row(const struct sample *sample, size_t row, struct tally *tal
     float own_gap = action_gap(sample, row, rows[own]);
     tally->rows++;
     tally->surprises += own_gap > FAR_APART;
+    const struct origin *origins = sample->dataset->origins;
     bool met[RIVALS_MOST_EXPERTS + 1] = {[RIVALS_MOST_EXPERTS] = true};
     for (size_t i = 0; i < own; i++) {
         size_t other = expert_of(sample->dataset, rows[i]);
-        if (met[other])
+        /* Driven steps are much alike, so a whole run of them would vote against a single label. */
+        if (met[other] || (origins[row].source != SOURCE_LABEL && origins[rows[i]].source == SOURCE_LABEL))
             continue;
         met[other] = true;
         float gap = action_gap(sample, row, rows[i]);
@@ -160,8 +178,9 @@ static bool is_contradicted(const struct sample *sample, size_t row, const struc
     return false;
 }
 
-static void settle(struct dataset *dataset, const struct sample *sample, struct tally *tallies, struct rivalry *rivalry)
+static void settle(struct dataset *dataset, struct sample *sample, struct tally *tallies, struct rivalry *rivalry)
 {
+    choose_rows(sample);
     for (size_t j = 0; j < sample->count; j++)
         for (size_t i = 0; i < dataset->input_size; i++)
             sample->columns[i * sample->count + j] = dataset->inputs[sampled_row(sample, j) * dataset->input_size + i];
@@ -188,12 +207,14 @@ dirk_status rivals_settle(struct dataset *dataset, bool discrete, struct rivalry
 
     double affordable = fmax(MOST_COMPARED_VALUES / (double)(dataset->rows * dataset->input_size), FEWEST_SAMPLED);
     struct sample sample = {dataset, discrete, (size_t)fmin(fmin(affordable, MOST_SAMPLED), (double)dataset->rows)};
+    sample.rows = calloc(sample.count + 1, sizeof *sample.rows);
     sample.columns = calloc(sample.count * dataset->input_size + 1, sizeof *sample.columns);
     sample.distances = calloc(sample.count + 1, sizeof *sample.distances);
     struct tally *tallies = calloc(RIVALS_MOST_EXPERTS, sizeof *tallies);
-    dirk_status status = sample.columns && sample.distances && tallies ? DIRK_OK : FAIL_NO_MEMORY(error);
+    dirk_status status = sample.rows && sample.columns && sample.distances && tallies ? DIRK_OK : FAIL_NO_MEMORY(error);
     if (status == DIRK_OK)
         settle(dataset, &sample, tallies, rivalry);
+    free(sample.rows);
     free(sample.columns);
     free(sample.distances);
     free(tallies);

@@ -19,7 +19,8 @@ enum {
     FINAL_BATCHES = 50,
     CHECKED_BATCHES = 8,
     PILOT_UPDATES = 1500,
-    CHECKED_ROWS = 1000
+    CHECKED_ROWS = 1000,
+    SEARCHED_ROWS = 20000
 };
 
 /* A constant answer has a loss of about 1. Far above that, the steps were too large, even if all stayed finite. */
@@ -27,6 +28,8 @@ enum {
 
 #define SLIP_LOSS 0.5 /* a miss of 0.7 spreads, or a chance of 0.6 for the labeled choice */
 #define MOST_UNFORGIVEN_SLIPS 0.025
+#define VOUCHED_LOSS_SHARE 0.8 /* of the first pilot's loss, below which the second has predicted a row */
+#define FEWEST_VOUCHED 3
 #define ROWS_PER_INPUT 25 /* with fewer, the weight decay may grow */
 #define MOST_DECAY_GAIN 6
 
@@ -169,6 +172,53 @@ static double find_slips(struct training *training, float *pilot, float *memory)
     return slips / CHECKED_ROWS;
 }
 
+static double row_loss(const struct training *training, const struct dataset *dataset, const struct pass *pass,
+                       size_t row)
+{
+    const struct batch batch = {dataset->inputs + row * dataset->input_size,
+                                dataset->actions + row * dataset->action_size, dataset->low, dataset->high};
+    return network_learn(&training->model->network, pass, &batch);
+}
+
+/* The pilot also misses an action that is right but rare, such as an emergency stop. Unlike slips, such rows vouch for
+ * each other: a second pilot that forgives nothing learns from half of them to predict the other half. */
+static dirk_status check_slips(struct training *training, float *pilot, float *memory, bool *real, dirk_error *error)
+{
+    const struct model *model = training->model;
+    const struct dataset *all = training->dataset;
+    struct dataset rest = *all;
+    rest.weights = calloc(all->rows, sizeof *rest.weights);
+    rest.weight_sums = calloc(all->rows, sizeof *rest.weight_sums);
+    float *first_losses = calloc(all->rows, sizeof *first_losses);
+    dirk_status status = rest.weights && rest.weight_sums && first_losses ? DIRK_OK : FAIL_NO_MEMORY(error);
+    const struct pass pass = make_pass(training, 1, pilot, memory);
+    size_t missed = 0, held_out = 0, predicted = 0, stride = 1 + all->rows / SEARCHED_ROWS;
+    if (status == DIRK_OK) {
+        for (size_t row = 0; row < all->rows; row++) {
+            if (row % stride == 0 && all->weights[row] > 0)
+                first_losses[row] = (float)row_loss(training, all, &pass, row);
+            rest.weights[row] = first_losses[row] > SLIP_LOSS && missed++ % 2 ? 0 : all->weights[row];
+        }
+        dataset_sum_weights(&rest);
+        memcpy(pilot, model_member(model, 0), model->network.layout.parameter_count * sizeof *pilot);
+        struct random random = stream_open(&model->spec, STREAM_PILOT, 1);
+        training->dataset = &rest;
+        training->forgiving = false;
+        descend(training, pilot_updates(training), pilot, &random, memory);
+        training->dataset = all;
+        for (size_t row = 0; row < all->rows; row += stride) {
+            bool held = rest.weights[row] != all->weights[row];
+            held_out += held;
+            predicted += held && row_loss(training, all, &pass, row) < VOUCHED_LOSS_SHARE * first_losses[row];
+        }
+    }
+    *real = predicted < FEWEST_VOUCHED || 2 * predicted <= held_out;
+    free(first_losses);
+    free(rest.weights);
+    free(rest.weight_sums);
+    return status;
+}
+
 static void *run_trainer(void *argument)
 {
     struct trainer *trainer = argument;
@@ -234,8 +284,11 @@ dirk_status train_model(struct model *model, const struct dataset *dataset, stru
     training.losses = calloc(model->members, sizeof *training.losses);
     float *pilot = calloc(model->network.layout.parameter_count, sizeof *pilot);
     dirk_status status = trainers && memory && training.losses && pilot ? DIRK_OK : FAIL_NO_MEMORY(error);
+    bool slips = status == DIRK_OK && find_slips(&training, pilot, memory) > MOST_UNFORGIVEN_SLIPS;
+    if (slips)
+        status = check_slips(&training, pilot, memory, &slips, error);
     if (status == DIRK_OK) {
-        training.forgiving = find_slips(&training, pilot, memory) > MOST_UNFORGIVEN_SLIPS;
+        training.forgiving = slips;
         if (plan.forgave)
             *plan.forgave = training.forgiving;
         for (size_t i = 0; i < threads; i++)
