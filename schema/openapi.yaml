@@ -453,7 +453,7 @@ paths:
     parameters: [*task, *id]
     delete:
       summary: Restore what was withdrawn, for the next training
-      description: A state that the expert has labeled again since keeps the newer label.
+      description: A state that the expert has labeled again since keeps the newer label. 409 while a later withdrawal overlaps it.
       x-roles: [operator]
       responses: *status
   /api/v1/jobs:

@@ -16,7 +16,8 @@ static bool choose_start(struct job *job, struct model *model, const struct prev
     start_cold(model);
     if (!job->spec.learner.warm_start || !previous->version) {
         heartbeat_log(job->heartbeat, "cold start: %s",
-                      previous->version ? "learner.warm_start is off" : "no policy yet");
+                      previous->version ? "learner.warm_start is off"
+                                        : "no policy yet, or none that is free of withdrawn rows");
         return false;
     }
     /* Weights that were fitted to a handful of rows generalise worse ever after, and so few are quick to learn anew. */

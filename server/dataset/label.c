@@ -89,6 +89,16 @@ bool label_write(struct txn *txn, struct task *task, const struct rollout_row *r
     return changes;
 }
 
+bool label_revert(struct txn *txn, struct task *task, const struct rollout_row *rollout, const char *expert,
+                  int64_t step, double before)
+{
+    struct work replaced;
+    struct answer back = {expert, step, .undo = true};
+    if (history_replaced_label(txn, task, rollout->id, step, expert, before, &replaced))
+        back = (struct answer){expert, step, replaced.action, .seconds = NAN, .saw_policy = -1, .time = replaced.time};
+    return label_write(txn, task, rollout, &back);
+}
+
 /* If the expert's label is the one that is being undone, puts back what it replaced. */
 static bool undo_label(struct txn *txn, struct task *task, const struct rollout_row *rollout,
                        const struct answer *answer)
@@ -97,12 +107,7 @@ static bool undo_label(struct txn *txn, struct task *task, const struct rollout_
     if (!log_find_label(txn, task, rollout->id, answer->step, answer->expert, present, &disagreement) ||
         !same_action(&task->spec.action, present, answer->action))
         return false;
-    struct work replaced;
-    struct answer back = {answer->expert, answer->step, .undo = true};
-    if (history_replaced_label(txn, task, rollout->id, answer->step, answer->expert, &replaced))
-        back = (struct answer){answer->expert, answer->step,     replaced.action,
-                               .seconds = NAN, .saw_policy = -1, .time = replaced.time};
-    return label_write(txn, task, rollout, &back);
+    return label_revert(txn, task, rollout, answer->expert, answer->step, INFINITY);
 }
 
 static bool undo(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer)

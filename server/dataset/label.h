@@ -23,6 +23,10 @@ bool label_apply(struct txn *txn, struct task *task, const struct rollout_row *r
  */
 bool label_write(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer);
 
+/* Takes an expert's label away, and puts back the one that it replaced, as of the time `before`. */
+bool label_revert(struct txn *txn, struct task *task, const struct rollout_row *rollout, const char *expert,
+                  int64_t step, double before);
+
 /* Sets taken[step - from] for each step in [from, to) that an expert drove, labeled or skipped. */
 void label_mark_settled(struct txn *txn, const struct task *task, const struct rollout_row *rollout, int64_t from,
                         int64_t to, uint8_t *taken);

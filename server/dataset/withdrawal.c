@@ -37,7 +37,7 @@ dirk_status withdrawal_make(struct txn *txn, struct task *task, struct withdrawa
     for (struct work label = {withdrawal->after + 1};
          history_previous_label(txn, task, expert, since, until, &label);) {
         TRY(rollouts_load(txn, task, label.rollout, &row, error));
-        label_write(txn, task, &row, &(struct answer){expert, label.step, .undo = true});
+        label_revert(txn, task, &row, expert, label.step, since);
     }
     if (task->dataset == withdrawal->after)
         return FAIL(error, DIRK_CONFLICT, "expert: \"%s\" has nothing in the dataset%s", expert,
@@ -53,6 +53,10 @@ dirk_status withdrawal_restore(struct txn *txn, struct task *task, int64_t id, d
     struct withdrawal withdrawal;
     if (!withdrawals_end(txn, task, id, &withdrawal))
         return FAIL(error, DIRK_NOT_FOUND, "id: the task has no withdrawal %ld that is in force", (long)id);
+    int64_t covering = withdrawals_find_covering(txn, id);
+    if (covering)
+        return FAIL(error, DIRK_CONFLICT, "id: withdrawal %ld covers some of the same work, so restore that first",
+                    (long)covering);
     for (struct work work = {withdrawal.after}; history_next_withdrawn(txn, task, withdrawal.through, &work);) {
         struct rollout_row row;
         TRY(rollouts_load(txn, task, work.rollout, &row, error));

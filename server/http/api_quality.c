@@ -83,6 +83,8 @@ dirk_status post_review(struct request *request)
             return FAIL(&request->error, DIRK_CONFLICT, "drop[%zu]: must name an expert who has a label on this state",
                         index);
     }
+    if (json_array_size(drop) > 0)
+        request->task.withdrawn_at = request->task.dataset;
     reviews_set(request->txn, &request->task, row.id, step);
     round_continue(request->txn, &request->task);
     return reply_done(request);

@@ -32,6 +32,7 @@ struct survey {
     struct record *records; /* in the order of their names */
     size_t count;
     struct distances peers, known; /* of everyone, with each pair once */
+    struct opinions opinions;
 };
 
 static void add(const struct spec *spec, struct distances *distances, double distance)
@@ -59,8 +60,8 @@ static void survey_state(void *context, const struct compared_state *state)
 {
     struct survey *survey = context;
     const struct spec *spec = &survey->task->spec;
-    struct opinions opinions;
-    opinions_read(survey->txn, survey->task, state, &opinions);
+    opinions_read(survey->txn, survey->task, state, &survey->opinions);
+    const struct opinions opinions = survey->opinions;
     for (const struct opinion *own = opinions.items; own < opinions.items + opinions.count; own++) {
         struct record *record = bsearch(own->expert, survey->records, survey->count, sizeof *record, compare_name);
         if (record && state->known) {
@@ -135,7 +136,8 @@ json_t *experts_report(struct txn *txn, const struct task *task)
     bool on = task->spec.quality.on;
     if (on)
         checks_visit_compared(txn, task, survey_state, &survey);
-    int failed = 0;
+    int failed = survey.opinions.storage.failed;
+    buffer_free(&survey.opinions.storage);
     for (size_t i = 0; i < count; i++)
         failed |= json_object_set_new(json_array_get(experts, i), "quality",
                                       on ? describe(&survey, &survey.records[i]) : json_null());

@@ -11,9 +11,9 @@ static void keep(void *context, int64_t step, const char *expert, const double *
 {
     (void)step;
     struct opinions *opinions = context;
-    if (opinions->count == MAX_OPINIONS)
+    struct opinion *opinion = buffer_extend(&opinions->storage, sizeof *opinion);
+    if (!opinion)
         return;
-    struct opinion *opinion = &opinions->items[opinions->count++];
     snprintf(opinion->expert, sizeof opinion->expert, "%s", expert);
     memcpy(opinion->action, action, (size_t)opinions->space->size * sizeof *action);
 }
@@ -22,8 +22,10 @@ void opinions_read(struct txn *txn, const struct task *task, const struct compar
                    struct opinions *opinions)
 {
     opinions->space = &task->spec.action;
-    opinions->count = 0;
+    opinions->storage.size = 0;
     log_visit_labels(txn, task, state->rollout, state->step, state->step + 1, state->version, keep, opinions);
+    opinions->items = (const struct opinion *)opinions->storage.data;
+    opinions->count = opinions->storage.size / sizeof *opinions->items;
 }
 
 bool opinions_agree(const struct spec *spec, double distance)
@@ -38,6 +40,7 @@ struct search {
     json_int_t total;
     json_t *disputes;
     int failed;
+    struct opinions opinions;
 };
 
 static void add_if_disputed(void *context, const struct compared_state *state)
@@ -45,8 +48,8 @@ static void add_if_disputed(void *context, const struct compared_state *state)
     struct search *search = context;
     if (state->reviewed)
         return;
-    struct opinions opinions;
-    opinions_read(search->txn, search->task, state, &opinions);
+    opinions_read(search->txn, search->task, state, &search->opinions);
+    const struct opinions opinions = search->opinions;
     double widest = 0;
     for (size_t i = 0; i < opinions.count; i++)
         for (size_t j = 0; j < i; j++)
@@ -67,5 +70,7 @@ json_t *opinions_list_disputes(struct txn *txn, const struct task *task, int64_t
     json_auto_t *disputes = json_array();
     struct search search = {txn, task, limit, .disputes = disputes};
     checks_visit_compared(txn, task, add_if_disputed, &search);
+    search.failed |= search.opinions.storage.failed;
+    buffer_free(&search.opinions.storage);
     return search.failed ? NULL : json_pack("{sOsI}", "disputes", disputes, "total", search.total);
 }

@@ -39,18 +39,21 @@ bool history_previous_label(struct txn *txn, const struct task *task, const char
 #define OF_STATE " FROM log WHERE rollout = ?1 AND step = ?2 AND expert = ?3 "
 
 bool history_replaced_label(struct txn *txn, const struct task *task, int64_t rollout, int64_t step, const char *expert,
-                            struct work *work)
+                            double before, struct work *work)
 {
     /* A label that was put back has the time of its first entry, which is the one that replaced something. */
-    return read_work(txn, task,
-                     QUERY(txn,
-                           "SELECT version, '', step, time, action" OF_STATE
-                           "AND version < (SELECT min(version)" OF_STATE "AND time = (SELECT time" OF_STATE
-                           "ORDER BY version DESC LIMIT 1)) ORDER BY version DESC LIMIT 1",
-                           INT(rollout), INT(step), TEXT(expert)),
-                     work) &&
-           work->step >= 0;
+    sqlite3_stmt *row = QUERY(txn,
+                              "SELECT version, '', step, time, action" OF_STATE "AND time < ?4 AND "
+                              "version < (SELECT min(version)" OF_STATE "AND time = (SELECT time" OF_STATE
+                              "ORDER BY version DESC LIMIT 1)) ORDER BY version DESC LIMIT 1",
+                              INT(rollout), INT(step), TEXT(expert), REAL(before));
+    return read_work(txn, task, row, work) && work->step >= 0;
 }
+
+/* The state is as this entry left it: it is the latest, or was put back since, which keeps its time. */
+#define STILL_STANDS                                                                                                   \
+    "entry.time = (SELECT time FROM log AS later WHERE " SAME_STATE(                                                   \
+        "later") " AND later.kind NOT IN ('exclude', 'include') ORDER BY later.version DESC LIMIT 1)"
 
 bool history_next_withdrawn(struct txn *txn, const struct task *task, int64_t through, struct work *work)
 {
@@ -61,7 +64,7 @@ bool history_next_withdrawn(struct txn *txn, const struct task *task, int64_t th
               "JOIN rollouts ON id = entry.rollout JOIN log AS taken ON taken.task = entry.task AND "
               "taken.version = (SELECT max(version) FROM log AS earlier WHERE " SAME_STATE(
                   "earlier") " AND earlier.version < entry.version) "
-                             "WHERE entry.task = ? AND entry.version > ? AND entry.version <= ? AND " IS_LATEST
+                             "WHERE entry.task = ? AND entry.version > ? AND entry.version <= ? AND " STILL_STANDS
                              " ORDER BY entry.version LIMIT 1",
               INT(task->id), INT(work->version), INT(through)),
         work);
@@ -90,6 +93,15 @@ bool withdrawals_end(struct txn *txn, const struct task *task, int64_t id, struc
         (struct withdrawal){id, .after = sqlite3_column_int64(row, 1), .through = sqlite3_column_int64(row, 2)};
     COPY_TEXT(withdrawal->expert, row, 0);
     return true;
+}
+
+int64_t withdrawals_find_covering(struct txn *txn, int64_t id)
+{
+    return QUERY_INT(txn,
+                     "SELECT max(later.id) FROM withdrawals AS own JOIN withdrawals AS later USING (task, expert) "
+                     "WHERE own.id = ? AND later.id > own.id AND later.restored IS NULL AND "
+                     "coalesce(later.since < own.until, 1) AND coalesce(own.since < later.until, 1)",
+                     INT(id));
 }
 
 json_t *withdrawals_list(struct txn *txn, const struct task *task)

@@ -16,9 +16,9 @@ struct work {
 bool history_previous_label(struct txn *txn, const struct task *task, const char *expert, double since, double until,
                             struct work *work);
 
-/* The label that an expert's present one on a state replaced, if it replaced one. */
+/* The label that an expert had on a state before their present one, and before the time `before`, if they had one. */
 bool history_replaced_label(struct txn *txn, const struct task *task, int64_t rollout, int64_t step, const char *expert,
-                            struct work *work);
+                            double before, struct work *work);
 
 /* Walks on through what the entries up to `through` took away, where nothing has replaced it since. */
 bool history_next_withdrawn(struct txn *txn, const struct task *task, int64_t through, struct work *work);
@@ -34,4 +34,6 @@ struct withdrawal {
 void withdrawals_insert(struct txn *txn, const struct task *task, struct withdrawal *withdrawal);
 /* Marks it as restored, and reads its expert and entries. False if there is none that is still in force. */
 bool withdrawals_end(struct txn *txn, const struct task *task, int64_t id, struct withdrawal *withdrawal);
+/* A later withdrawal of the same expert that is in force and overlaps this one's period, or 0. */
+int64_t withdrawals_find_covering(struct txn *txn, int64_t id);
 json_t *withdrawals_list(struct txn *txn, const struct task *task);

@@ -41,7 +41,7 @@ def test_every_version_keeps_the_rows_that_a_simple_model_gives(scenario, seed):
             if any(taken):
                 withdrawals[reply.json()["id"]] = taken
         elif move == "restore" and withdrawals:
-            restored = chance.choice(list(withdrawals))
+            restored = max(withdrawals)
             task.operator.ok("DELETE", f"/tasks/t/withdrawals/{restored}")
             taken = withdrawals.pop(restored)
             driven, labels = driven | taken[0], labels | taken[1]

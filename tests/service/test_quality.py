@@ -4,6 +4,7 @@ import time
 
 import pytest
 from harness import vector_spec
+from scenario import as_states
 
 
 def right_answer(step):
@@ -202,3 +203,32 @@ def test_beta_decays_to_its_floor_and_comes_with_the_policy(scenario):
         task.train()
     assert betas == [1, 0.5, 0.25, 0.2]
     assert task.robot.ok("GET", "/tasks/t/policies/current").headers["Dirk-Beta"] == "0.2"
+
+
+def test_overlapping_withdrawals_are_restored_in_reverse_and_spare_earlier_labels(scenario):
+    task = scenario(rollouts_per_round=9)
+    task.upload("a")
+    task.answer(("a", 0), action=[0.1])
+    since = time.time()
+    for action in (0.2, 0.3):
+        task.answer(("a", 0), action=[action])
+
+    def actions():
+        return [row[-1] for row in task.rows()]
+
+    for period, left in (({"from": since}, [[0.1]]), ({}, [])):
+        task.operator.post("/tasks/t/withdrawals", {"expert": "expert-1", "retrain": False} | period)
+        assert actions() == left
+    assert "restore that first" in task.operator.call("DELETE", "/tasks/t/withdrawals/1").detail
+    for withdrawal, left in ((2, [[0.1]]), (1, [[0.3]])):
+        task.operator.ok("DELETE", f"/tasks/t/withdrawals/{withdrawal}")
+        assert actions() == left
+
+
+def test_every_one_of_many_experts_is_held_against_a_known_answer(controlled):
+    task = controlled(9)
+    states = [("a", step) for step in range(5)]
+    task.operator.post("/tasks/t/answers", {"answers": [state | {"action": [0]} for state in as_states(states)]})
+    for number in range(20):
+        task.answer(*states, expert=task.server.user(f"e{number:02}", "expert"), action=[int(number == 19)])
+    assert [name for name, found in quality(task).items() if found["suspect"]] == ["e19"]
