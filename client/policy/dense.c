@@ -63,8 +63,14 @@ VECTORISED static void multiply_row(size_t inputs, size_t outputs, const float *
         multiply_block(WIDE_BLOCK, inputs, outputs, in, weight + j, out + j);
     for (; j + NARROW_BLOCK <= outputs; j += NARROW_BLOCK)
         multiply_block(NARROW_BLOCK, inputs, outputs, in, weight + j, out + j);
-    for (; j < outputs; j++)
-        multiply_block(1, inputs, outputs, in, weight + j, out + j);
+    /* Each block waits on one chain of sums, so a head's few outputs take as few blocks as they can. */
+#pragma GCC unroll 3
+    for (size_t width = NARROW_BLOCK / 2; width > 0; width /= 2) {
+        if (j + width <= outputs) {
+            multiply_block(width, inputs, outputs, in, weight + j, out + j);
+            j += width;
+        }
+    }
 }
 
 VECTORISED static void add_rows(size_t rows, size_t columns, const float *matrix, float *restrict sums)
