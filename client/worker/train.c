@@ -186,15 +186,16 @@ static dirk_status check_slips(struct training *training, float *pilot, float *m
 {
     const struct model *model = training->model;
     const struct dataset *all = training->dataset;
+    size_t rows = all->rows;
     struct dataset rest = *all;
-    rest.weights = calloc(all->rows, sizeof *rest.weights);
-    rest.weight_sums = calloc(all->rows, sizeof *rest.weight_sums);
-    float *first_losses = calloc(all->rows, sizeof *first_losses);
+    rest.weights = calloc(rows, sizeof *rest.weights);
+    rest.weight_sums = calloc(rows, sizeof *rest.weight_sums);
+    float *first_losses = calloc(rows, sizeof *first_losses);
     dirk_status status = rest.weights && rest.weight_sums && first_losses ? DIRK_OK : FAIL_NO_MEMORY(error);
     const struct pass pass = make_pass(training, 1, pilot, memory);
-    size_t missed = 0, held_out = 0, predicted = 0, stride = 1 + all->rows / SEARCHED_ROWS;
+    size_t missed = 0, held_out = 0, predicted = 0, stride = 1 + rows / SEARCHED_ROWS;
     if (status == DIRK_OK) {
-        for (size_t row = 0; row < all->rows; row++) {
+        for (size_t row = 0; row < rows; row++) {
             if (row % stride == 0 && all->weights[row] > 0)
                 first_losses[row] = (float)row_loss(training, all, &pass, row);
             rest.weights[row] = first_losses[row] > SLIP_LOSS && missed++ % 2 ? 0 : all->weights[row];
@@ -206,7 +207,7 @@ static dirk_status check_slips(struct training *training, float *pilot, float *m
         training->forgiving = false;
         descend(training, pilot_updates(training), pilot, &random, memory);
         training->dataset = all;
-        for (size_t row = 0; row < all->rows; row += stride) {
+        for (size_t row = 0; row < rows; row += stride) {
             bool held = rest.weights[row] != all->weights[row];
             held_out += held;
             predicted += held && row_loss(training, all, &pass, row) < VOUCHED_LOSS_SHARE * first_losses[row];
