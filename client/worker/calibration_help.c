@@ -81,7 +81,7 @@ static dirk_status sample_states(struct calibration *calibration, dirk_error *er
 
 /* A fresh episode has no labels, so a step's novelty leaves out those of its own rollout. Where that would be all of
  * them, it leaves out those of its own half. The members agree too well where they were taught, and a witness,
- * which knew less, agrees too little: the uncertainty is the mean of the two. */
+ * which knew less, agrees too little: the uncertainty is the geometric mean of the two. */
 static void measure_step(void *context, size_t step, bool driven, const float *values)
 {
     (void)driven;
@@ -100,7 +100,7 @@ static void measure_step(void *context, size_t step, bool driven, const float *v
         runner = &calibration->witness_runner;
         memcpy(runner->inputs, values, guidance->input_size * sizeof *values);
         if (runner_act(runner, &refused) == DIRK_OK)
-            measure.uncertainty = (measure.uncertainty + runner_uncertainty(runner)) / 2;
+            measure.uncertainty = sqrt(measure.uncertainty * runner_uncertainty(runner));
     }
     buffer_append(&calibration->measures, &measure, sizeof measure);
 }
