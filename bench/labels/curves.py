@@ -35,7 +35,7 @@ def draw(cells: Cells, methods: Sequence[str], path: Path) -> None:
     figure = Figure(figsize=(11, 3 * rows + 0.4), layout="constrained")
     legend = {}
     for index, task in enumerate(tasks, 1):
-        axes = figure.add_subplot(rows, COLUMNS, index)
+        axes = figure.add_subplot(rows, min(len(tasks), COLUMNS), index)
         axes.set(title=TITLES[task], xscale="log", xlabel="Labels", ylim=(-0.03, 1.15))
         axes.set_ylabel("Of the expert's return" if index % COLUMNS == 1 else "")
         axes.axhline(GOAL, color="grey", linestyle=":", linewidth=1)

@@ -76,16 +76,15 @@ def corrections(cells: Cells) -> Iterator[Verdict]:
 
 
 def bad_expert(cells: Cells) -> Iterator[Verdict]:
-    for task in MUJOCO:
-        if not (cell := cells.get((task, "bad-expert"))):
-            continue
-        title, runs = TITLES[task], len(cell.runs)
-        named = sum(run.notes["suspects"] == [run.notes["bad"]] for run in cell.runs)
-        yield Verdict(f"{title}: the bad expert is the only suspect", f"{named} of {runs}", named == runs)
-        before = median(run.notes["before"] for run in cell.runs)
-        after = median(run.curve[0].score for run in cell.runs)
-        measured = f"from {before:.0%} to {after:.0%}; with more labels, {cell.reached} of {runs} reach 90%"
-        yield Verdict(f"{title}: withdrawal alone lifts a spoiled policy to 90%", measured, before < GOAL <= after)
+    runs = [run for task in MUJOCO if (task, "bad-expert") in cells for run in cells[task, "bad-expert"].runs]
+    if not runs:
+        return
+    named = sum(run.notes["suspects"] == [run.notes["bad"]] for run in runs)
+    yield Verdict("The bad expert is the only suspect", f"{named} of {len(runs)}", named == len(runs))
+    spoiled = [run for run in runs if run.notes["before"] < GOAL]
+    restored = sum(run.curve[0].score >= GOAL for run in spoiled)
+    measured = f"{restored} of {len(spoiled)}; {len(runs) - len(spoiled)} were not spoiled"
+    yield Verdict("Withdrawal alone lifts each spoiled policy to 90%", measured, 0 < restored == len(spoiled))
 
 
 def judge(cells: Cells) -> list[Verdict]:
