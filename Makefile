@@ -30,7 +30,7 @@ C_FILES := $(shell find schema server client tests examples bench -name '*.[ch]'
 WEB_FILES := $(sort $(shell find web -type f))
 MIGRATIONS := $(sort $(wildcard schema/migrations/*.sql))
 
-.PHONY: all library demo test test-unit test-service test-web test-sanitized bench-labels lint format install clean help
+.PHONY: all library demo test test-unit test-service test-web test-sanitized bench-labels bench-page lint format install clean help
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -99,6 +99,9 @@ $(BUILD)/venv-imitation/installed: bench/labels/requirements-imitation.txt | dep
 bench-labels: all $(VENV)/installed $(BUILD)/venv-imitation/installed ## Count the labels to 90%; BENCH=--help lists the filters
 	DIRK_BUILD=$(abspath $(BUILD)) DIRK_LIBRARY=$(abspath $(BUILD))/libdirk.so PYTHONPATH=bench:client/python \
 		OMP_NUM_THREADS=1 $(VENV)/bin/python -m labels $(BENCH)
+
+bench-page: all $(VENV)/installed ## Time the expert's page from a key press to the next state
+	DIRK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python bench/page_latency.py
 
 lint: $(VENV)/installed node_modules/installed ## Check formatting, lints and types
 	$(VENV)/bin/ruff format --check .

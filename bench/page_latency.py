@@ -1,6 +1,6 @@
 """Measure the expert's page from a key press to the next state painted, on the built-in car's camera.
 
-Run it from the repository's root, after `make`: build/venv/bin/python bench/page_latency.py
+`make bench-page` runs it.
 """
 
 import argparse

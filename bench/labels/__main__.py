@@ -1,6 +1,6 @@
 """Count the labels that each method needs for 90% of the expert's return. Runs that have a result are not made again.
 
-It exits with 1 if a run fails, or if a target that must be met is missed.
+It exits with 1 if a run fails or has no result, or if a target that must be met is missed.
 """
 
 import argparse
@@ -66,13 +66,13 @@ def main() -> int:
     verdicts = targets.judge(cells)
     text = report.write(cells, verdicts)
     if missing := sum(not path.exists() for path in paths.values()):
-        text += f"{missing} of the {len(paths)} runs have no result.\n"
+        text = f"**Incomplete: {missing} of the {len(paths)} runs have no result.**\n\n{text}"
     (folder / "report.md").write_text(text)
     curves.draw(cells, report.SELECTION, folder / "labels.png")
     curves.draw(cells, ("auto", *report.ABOARD), folder / "labels-aboard.png")
     curves.draw(cells, ("auto", *report.IMPERFECT), folder / "labels-imperfect.png")
     print(f"{text}The report and the curves are in {folder}.")
-    return int(failures > 0 or any(verdict.required and not verdict.met for verdict in verdicts))
+    return int(failures > 0 or missing > 0 or any(verdict.required and not verdict.met for verdict in verdicts))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define NORMAL_975 1.959964
+#define TRIFLING_SHARE 0.02 /* of the return: not worth more labels once every episode succeeds */
 
 /* The trend compares the newest few policies with as many before them. */
 enum { TREND_POLICIES = 3, TREND_MIN_EPISODES = 5 };
@@ -145,7 +146,8 @@ static json_t *find_trend(const struct results *each, size_t newest)
 
     char old[64], new[64];
     if (half > 1 && recent.judged >= TREND_MIN_EPISODES && recent.successes == recent.judged &&
-        change.measure == MEASURE_SUCCESS)
+        (change.measure == MEASURE_SUCCESS ||
+         fabs(change.after - change.before) < TRIFLING_SHARE * fabs(change.before)))
         return json_pack(
             "{ssso}", "verdict", "flat", "reason",
             json_sprintf("All %ld episodes of %s succeeded.", (long)recent.judged, name_policies(new, versions, half)));

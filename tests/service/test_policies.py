@@ -180,3 +180,13 @@ def test_the_trend_is_flat_once_everything_succeeds(scenario):
         drive(task, task.push_policy(), [success] * 6)
         verdicts.append(report(task)["trend"]["verdict"])
     assert verdicts == ["unknown", "flat", "improving", "flat"]
+
+
+@pytest.mark.parametrize(("reward", "verdict"), [(101, "flat"), (120, "improving")])
+def test_beside_full_success_only_a_real_gain_in_return_counts(scenario, reward, verdict):
+    task = scenario(rollouts_per_round=99)
+    for policy, earned in enumerate((100, 100, reward, reward), 1):
+        task.push_policy()
+        for episode in range(3):
+            task.upload(f"r{policy}-{episode}", 1, policy=policy, success=True, reward=[earned])
+    assert report(task)["trend"]["verdict"] == verdict
