@@ -24,7 +24,7 @@ def test_filters_and_pages(start_server, sign_in, axe):
     expect(names).to_have_count(25)
     button(page, "Older").click()
 
-    page.get_by_label("Outcome").select_option("failure")  # which goes back to the first page
+    page.get_by_role("combobox", name="Outcome").select_option("failure")  # which goes back to the first page
     expect(names).to_have_text(["run-28", "run-27", "run-26"])
     page.get_by_label("Policy").fill("1")
     expect(names).to_have_text(["run-27", "run-26"])
@@ -37,7 +37,7 @@ def test_filters_and_pages(start_server, sign_in, axe):
     expect(page.get_by_role("heading", name="run-26")).to_be_visible()
     expect(page.get_by_role("link", name="Next older")).to_be_hidden()
     page.get_by_role("link", name="Back to the list").click()
-    expect(page.get_by_label("Outcome")).to_have_value("failure")
+    expect(page.get_by_role("combobox", name="Outcome")).to_have_value("failure")
 
     for label, value, wanted in (
         ("Robot", HTML, "run-28"),
