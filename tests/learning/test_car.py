@@ -46,6 +46,7 @@ def running_car(server, token=None):
             yield lambda **wanted: next(e for e in map(json.loads, car.stdout) if wanted.items() <= e.items())
         finally:
             car.send_signal(signal.SIGINT)
+            car.communicate(timeout=30)  # closing its output first would end it by SIGPIPE
     assert car.returncode == 0
 
 
