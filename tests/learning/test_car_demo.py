@@ -137,4 +137,5 @@ def test_dirkd_is_found_on_the_path_or_reported_missing(env, tmp_path):
             assert next_event(demo, event="policy")["policy"] == 1
         finally:
             demo.terminate()
+            demo.communicate(timeout=60)
     assert demo.returncode == 0

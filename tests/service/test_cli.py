@@ -156,6 +156,7 @@ def test_watching_follows_a_task_across_a_restart(server, flags, paused):
             assert any(paused in line for line in process.stdout)
         finally:
             process.send_signal(signal.SIGINT)
+            process.communicate(timeout=30)
     assert process.returncode == 0
 
 
