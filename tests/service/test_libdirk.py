@@ -309,6 +309,7 @@ def test_with_the_server_down_it_keeps_its_policy_and_its_rollouts(server, open_
 def test_a_hung_server_does_not_hold_up_an_episode(server, open_robot):
     robot = open_robot(server, retry=600, patience=0.2)
     server.process.send_signal(signal.SIGSTOP)
+    os.waitpid(server.process.pid, os.WUNTRACED)  # its threads run on for a moment after the signal is sent
     try:
         assert robot("begin").offline
     finally:
