@@ -21,7 +21,7 @@ link = $(CC) $(CFLAGS) $(LDFLAGS) -pthread $(filter %.o,$^) -o $@ $$(pkg-config 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c' 2>/dev/null)))
 SCHEMA := $(call objects,schema)
 LIBRARY := $(SCHEMA) $(call objects,client/lib client/policy)
-CLIENT := $(LIBRARY) $(call objects,client/worker client/sim)
+CLIENT := $(LIBRARY) $(call objects,client/worker client/sim client/formats)
 CLI := $(call objects,client/cli)
 SERVER := $(SCHEMA) $(call objects,server) $(BUILD)/obj/web_files.o $(BUILD)/obj/migration_files.o
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
@@ -61,14 +61,14 @@ $(BUILD)/obj/migration_files.c: scripts/embed.sh $(MIGRATIONS)
 $(BUILD)/dirkd: $(SERVER)
 	@$(call link,libmicrohttpd sqlite3) -lcsv
 $(BUILD)/dirk: $(CLIENT) $(CLI)
-	@$(call link,libcurl openblas)
+	@$(call link,libcurl openblas) -lcsv
 $(BUILD)/$(SONAME): $(LIBRARY)
 	@$(call link,libcurl) -shared -Wl,-soname,$(SONAME) -Wl,--no-undefined
 $(BUILD)/libdirk.so: $(BUILD)/$(SONAME)
 	@ln -sf $(SONAME) $@
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(CLIENT)
 	@mkdir -p $(@D)
-	@$(call link,libcurl openblas cmocka)
+	@$(call link,libcurl openblas cmocka) -lcsv
 
 $(VENV)/installed: requirements-dev.txt | deps
 	@echo "Installing the Python packages of $< in $(VENV)"
@@ -129,6 +129,7 @@ clean: ## Remove what was built
 	rm -rf $(BUILD)
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 17
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 17
 
+include $(wildcard bench/*.mk tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -79,10 +79,6 @@ static dirk_status parse_field(const char *name, json_t *json, struct spec_field
         {0},
     };
     TRY(fields_parse(json, path, field->type == FIELD_IMAGE ? image_fields : vector_fields, error));
-    if (field->type == FIELD_IMAGE && field->policy)
-        return FAIL(
-            error, DIRK_INVALID,
-            "%s.policy: this version cannot train on images; set \"policy\": false to show them to experts only", path);
     return check_names_and_units(field->names, field->units, field->size, path, error);
 }
 

@@ -65,7 +65,11 @@ struct spec_quality {
     double tolerance;
 };
 
+#define SPEC_NATIVE_WORKER "dirk"
+
 struct spec_learner {
+    const char *worker; /* the kind that takes the task's jobs */
+    json_t *options;    /* for a worker of another kind than dirk's; or NULL */
     int64_t seed;
     int head; /* enum head_kind */
     int64_t history_steps;
@@ -96,6 +100,9 @@ struct spec {
 /* Takes its own reference to `json`. Call spec_free whether or not it succeeds. */
 dirk_status spec_parse(json_t *json, struct spec *spec, dirk_error *error);
 void spec_free(struct spec *spec);
+
+/* Whether dirk's own worker trains the task. */
+bool spec_is_native(const struct spec *spec);
 
 /* The share of steps that an expert aboard takes in a round. */
 double spec_beta(const struct spec *spec, int64_t round);

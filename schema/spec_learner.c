@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "schema/fields.h"
 #include "schema/spec_settings.h"
 
@@ -31,10 +33,16 @@ static dirk_status parse_history(json_t *json, struct spec_learner *learner, dir
     return DIRK_OK;
 }
 
+bool spec_is_native(const struct spec *spec)
+{
+    return strcmp(spec->learner.worker, SPEC_NATIVE_WORKER) == 0;
+}
+
 dirk_status spec_parse_learner(json_t *json, struct spec *spec, dirk_error *error)
 {
     struct spec_learner *learner = &spec->learner;
     *learner = (struct spec_learner){
+        .worker = SPEC_NATIVE_WORKER,
         .history_steps = 1,
         .members = 5,
         .batch = 32,
@@ -46,6 +54,8 @@ dirk_status spec_parse_learner(json_t *json, struct spec *spec, dirk_error *erro
     json_t *hidden = default_hidden, *history = NULL;
     const char *goal = NULL;
     const struct field fields[] = {
+        {"worker", .text = &learner->worker},
+        {"options", .object = &learner->options},
         {"seed", .integer = &learner->seed, .max = FIELD_MAX_INTEGER},
         {"head", .choice = &learner->head, .choices = heads},
         {"history", .object = &history},
@@ -60,6 +70,9 @@ dirk_status spec_parse_learner(json_t *json, struct spec *spec, dirk_error *erro
         {0},
     };
     TRY(fields_parse(json, "learner", fields, error));
+    TRY(fields_check_identifier(learner->worker, "learner.worker", error));
+    if (spec_is_native(spec) && learner->options)
+        return FAIL(error, DIRK_INVALID, "learner.options: are for a worker of your own; name its kind in learner.worker");
     TRY(parse_hidden(hidden, learner, error));
     TRY(parse_history(history, learner, error));
     if (learner->head != HEAD_GAUSSIAN)
