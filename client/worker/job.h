@@ -1,7 +1,7 @@
 /* A job that was leased to this worker, and the two kinds of work. */
 #pragma once
 
-#include "client/worker/heartbeat.h"
+#include "client/lib/heartbeat.h"
 #include "client/worker/mirror.h"
 #include "client/worker/monitor.h"
 
@@ -19,6 +19,8 @@ struct job {
     struct buffer result;
 };
 
+/* Brings the mirror to the job's version, and does the work. Free `spec` and `result` whether or not it succeeds. */
+dirk_status job_run(struct job *job, dirk_client *client, dirk_error *error);
 dirk_status job_select(struct job *job, dirk_error *error);
 dirk_status job_train(struct job *job, dirk_error *error);
 

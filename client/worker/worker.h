@@ -1,16 +1,7 @@
-/* The worker: leases jobs from the server, one at a time, and does them. */
+/* The native worker: selects and trains with dirk's own learner. */
 #pragma once
 
-#include "dirk_client.h"
+#include "dirk_worker.h"
 
-struct worker_options {
-    /* Once its `cancelled` says true, the worker hands back its job and ends. It is asked from several threads. */
-    dirk_client_options connection;
-    double idle_exit_s; /* ends after this long without a job; 0 for never */
-    size_t threads;
-    /* Optional. Hears of each failure that the worker carries on after. */
-    void (*complain)(const char *message);
-};
-
-/* DIRK_OK once it was told to end, or was idle. Fails if the server refuses it, or is away when idle time runs out. */
-dirk_status worker_run(const struct worker_options *options, dirk_error *error);
+/* Does jobs until dirk_worker_next has none. */
+dirk_status worker_run(dirk_worker *worker, size_t threads, dirk_error *error);
