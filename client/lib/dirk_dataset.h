@@ -20,9 +20,10 @@ typedef struct dirk_dataset_options {
     /* Optional. Called after each rollout that was fetched, with the steps of those that the folder lacked. */
     void (*progress)(void *context, int64_t fetched_steps, int64_t wanted_steps);
     void *context;
+    const char *epoch; /* optional: DIRK_CONFLICT if the task has another one */
 } dirk_dataset_options;
 
-#define DIRK_DATASET_OPTIONS_INIT {-1, true, false, NULL, NULL}
+#define DIRK_DATASET_OPTIONS_INIT {-1, true, false, NULL, NULL, NULL}
 
 /* Makes `folder` hold the version. It fetches only the rollouts that the folder lacks, also after an interruption, and
  * removes those that were purged or belong to another epoch. The folder is created if need be; one that holds anything
@@ -30,7 +31,7 @@ typedef struct dirk_dataset_options {
  *
  * The caller owns `*out`, which locks the folder: other pulls, of this process or another, wait until it is freed, or
  * until their client is cancelled. So read rows.safetensors first, and then free it. A rollout's file never changes,
- * and in a shared folder stays until the rollout is purged or pruned, or the epoch changes. */
+ * and in a shared folder stays until a purge or a new epoch outdates it. */
 DIRK_API dirk_status dirk_dataset_pull(dirk_client *client, const char *task, const char *folder,
                                        const dirk_dataset_options *options, dirk_dataset **out, dirk_error *error);
 DIRK_API void dirk_dataset_free(dirk_dataset *dataset);
