@@ -8,7 +8,9 @@ MAKEFLAGS += --no-print-directory -j$(shell nproc)
 
 # pkg-config runs inside the recipes, after scripts/deps.sh has had its turn.
 SCHEMA_PACKAGES := jansson libsodium libjpeg libpng
-ALL_PACKAGES := $(SCHEMA_PACKAGES) libcurl openblas libmicrohttpd sqlite3
+LIBRARY_PACKAGES := libcurl libarchive
+SERVER_PACKAGES := libmicrohttpd gnutls sqlite3
+ALL_PACKAGES := $(SCHEMA_PACKAGES) $(LIBRARY_PACKAGES) $(SERVER_PACKAGES) openblas
 INCLUDES := -I. -iquote schema -iquote client/policy -iquote client/lib \
 	$$(for p in $(ALL_PACKAGES); do pkg-config --cflags --silence-errors $$p; done | sed 's/-I/-isystem /g')
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread
@@ -59,16 +61,16 @@ $(BUILD)/obj/migration_files.c: scripts/embed.sh $(MIGRATIONS)
 	@$< migration_files schema/migrations/ $(MIGRATIONS) >$@
 
 $(BUILD)/dirkd: $(SERVER)
-	@$(call link,libmicrohttpd sqlite3) -lcsv
+	@$(call link,$(SERVER_PACKAGES)) -lcsv
 $(BUILD)/dirk: $(CLIENT) $(CLI)
-	@$(call link,libcurl openblas) -lcsv
+	@$(call link,$(LIBRARY_PACKAGES) openblas) -lcsv
 $(BUILD)/$(SONAME): $(LIBRARY)
-	@$(call link,libcurl) -shared -Wl,-soname,$(SONAME) -Wl,--no-undefined
+	@$(call link,$(LIBRARY_PACKAGES)) -shared -Wl,-soname,$(SONAME) -Wl,--no-undefined
 $(BUILD)/libdirk.so: $(BUILD)/$(SONAME)
 	@ln -sf $(SONAME) $@
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(CLIENT)
 	@mkdir -p $(@D)
-	@$(call link,libcurl openblas cmocka) -lcsv
+	@$(call link,$(LIBRARY_PACKAGES) openblas cmocka) -lcsv
 
 $(VENV)/installed: requirements-dev.txt | deps
 	@echo "Installing the Python packages of $< in $(VENV)"

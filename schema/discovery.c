@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -144,6 +143,12 @@ void discovery_withdraw(int lock)
     close(lock);
 }
 
+bool discovery_is_at(const struct local_server *server, const char *url)
+{
+    size_t size = strcspn(server->url, "#");
+    return strlen(url) == size && strncmp(server->url, url, size) == 0;
+}
+
 dirk_status discovery_find(const char *data_dir, const char *url, struct local_server *server, dirk_error *error)
 {
     if (data_dir)
@@ -153,7 +158,7 @@ dirk_status discovery_find(const char *data_dir, const char *url, struct local_s
                           data_dir);
     char default_dir[PATH_MAX];
     if (discovery_default_data_dir(default_dir, error) == DIRK_OK && read_server(default_dir, server) &&
-        (!url || strcmp(server->url, url) == 0))
+        (!url || discovery_is_at(server, url)))
         return DIRK_OK;
 
     struct buffer servers = {0}, folders = {0};
@@ -161,7 +166,7 @@ dirk_status discovery_find(const char *data_dir, const char *url, struct local_s
     size_t matches = 0;
     for (size_t at = 0; at < servers.size; at += sizeof *server) {
         const struct local_server *running = (struct local_server *)(servers.data + at);
-        if (url && strcmp(running->url, url) != 0)
+        if (url && !discovery_is_at(running, url))
             continue;
         *server = *running;
         buffer_printf(&folders, "%s%s", matches++ ? ", " : "", running->data_dir);

@@ -5,10 +5,12 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
 
 #include "schema/error.h"
 
 #define DISCOVERY_TOKEN_FILE "operator.token"
+#define DISCOVERY_PIN_MARK "#pin=" /* stands between a URL and the hash of its server's public key */
 
 struct local_server {
     char data_dir[PATH_MAX];
@@ -23,6 +25,9 @@ dirk_status discovery_default_data_dir(char path[PATH_MAX], dirk_error *error);
 dirk_status discovery_lock(const char *data_dir, int *lock, dirk_error *error);
 dirk_status discovery_announce(int lock, const char *data_dir, const char *url, dirk_error *error);
 void discovery_withdraw(int lock);
+
+/* Whether `url`, which has no pin, is the server's. */
+bool discovery_is_at(const struct local_server *server, const char *url);
 
 /* Finds the running server that has `data_dir`, or else `url`, or else is the only one, or else has the default
  * folder. DIRK_NOT_FOUND if there is none, DIRK_CONFLICT if several could be meant. */

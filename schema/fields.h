@@ -42,6 +42,17 @@ dirk_status fields_parse_spelled(json_t *object, const char *path, const struct 
 /* The variables' present values, as a new object. */
 json_t *fields_dump(const struct field *fields);
 
+/* A member of an object: NULL or 0 if it is absent or has another type. */
+static inline const char *fields_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static inline int64_t fields_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
 /* The index of `text` in `choices`, or -1. */
 int fields_find_choice(const char *const *choices, const char *text);
 

@@ -8,6 +8,9 @@
 
 enum { ROLLOUT_MAX_STEPS = 1000000, ROLLOUT_MAX_META_BYTES = 65536, EPOCH_MAX_BYTES = 64 };
 
+/* An epoch's first half is drawn when its task is created, and the rest again at each restore from a backup. */
+enum { EPOCH_TASK_BYTES = 16 };
+
 /* Where a row of the dataset came from. All but the last are steps that an expert controlled. */
 enum source { SOURCE_DEMONSTRATION, SOURCE_TAKEOVER, SOURCE_MIXED, SOURCE_LABEL };
 extern const char *const source_names[]; /* ends with NULL */

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that a job lacks, and says so first: deps.sh library|programs|test|lint...
+# Installs the system packages that a job lacks, and says so first: deps.sh library|programs|test|fuzz|lint...
 # Where there is no apt-get, it lists what is missing and fails.
 set -eu
 
@@ -10,6 +10,7 @@ need() { # PACKAGE COMMAND...
     "$@" >/dev/null 2>&1 || missing="$missing $package"
 }
 has_header() { echo "#include <$1>" | ${CC:-cc} -E -; }
+has_fuzzer() { ls "$(clang -print-resource-dir)"/lib/*/libclang_rt.fuzzer*.a; }
 has_chromium() { command -v "${DIRK_CHROMIUM:-chromium}" || command -v chromium-browser; }
 
 for job in "$@"; do
@@ -22,9 +23,11 @@ for job in "$@"; do
         need libsodium-dev pkg-config --exists libsodium
         need libjpeg-dev pkg-config --exists libjpeg
         need libpng-dev pkg-config --exists libpng
+        need libarchive-dev pkg-config --exists libarchive
         ;;
     programs)
         need libmicrohttpd-dev pkg-config --exists libmicrohttpd
+        need libgnutls28-dev pkg-config --exists gnutls
         need libsqlite3-dev pkg-config --exists sqlite3
         need libopenblas-pthread-dev pkg-config --exists openblas
         need libcsv-dev has_header csv.h
@@ -33,12 +36,17 @@ for job in "$@"; do
         need libcmocka-dev pkg-config --exists cmocka
         need python3-venv python3 -c 'import ensurepip'
         need npm command -v npm
+        need strace command -v strace
         need fonts-dejavu-core test -n "$(fc-list 2>/dev/null)"
         if grep -qs '^ID=ubuntu' /etc/os-release; then
             need chromium-browser has_chromium
         else
             need chromium has_chromium
         fi
+        ;;
+    fuzz)
+        need clang command -v clang
+        need libclang-rt-dev has_fuzzer
         ;;
     lint)
         need libcmocka-dev pkg-config --exists cmocka

@@ -1,6 +1,7 @@
 #include "server/listener.h"
 
 #include <netdb.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,23 +20,23 @@ static dirk_status resolve(const char *address, struct addrinfo **found, dirk_er
     return code ? FAIL(error, DIRK_INVALID, "--listen: %s: %s", host, gai_strerror(code)) : DIRK_OK;
 }
 
-static void write_url(char url[128], const char *host, unsigned port)
+static void write_url(char url[LISTENER_URL_BYTES], enum protection protection, const char *host, unsigned port)
 {
-    snprintf(url, 128, strchr(host, ':') ? "http://[%s]:%u" : "http://%s:%u", host, port);
+    snprintf(url, LISTENER_URL_BYTES, strchr(host, ':') ? "%s://[%s]:%u" : "%s://%s:%u",
+             protection == PROTECTION_TLS ? "https" : "http", host, port);
 }
 
-static dirk_status bind_address(const struct addrinfo *address, bool behind_proxy, struct listener *listener,
+static dirk_status bind_address(const struct addrinfo *address, enum protection protection, struct listener *listener,
                                 dirk_error *error)
 {
     char host[64] = "", port[8] = "";
     getnameinfo(address->ai_addr, address->ai_addrlen, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
-    if (!behind_proxy && strncmp(host, "127.", 4) != 0 && strcmp(host, "::1") != 0)
-        return FAIL(
-            error, DIRK_INVALID,
-            "--listen: %s is beyond loopback, where tokens need TLS; put a proxy that provides it in front, and "
-            "pass --behind-proxy",
-            host);
+    if (protection == PROTECTION_NONE && strncmp(host, "127.", 4) != 0 && strcmp(host, "::1") != 0)
+        return FAIL(error, DIRK_INVALID,
+                    "--listen: %s is beyond loopback, where tokens need TLS; pass --tls, or --behind-proxy if a "
+                    "proxy in front provides it",
+                    host);
     struct sockaddr_storage bound;
     socklen_t size = sizeof bound;
     int file = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -50,16 +51,19 @@ static dirk_status bind_address(const struct addrinfo *address, bool behind_prox
     getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof port, NI_NUMERICSERV);
     *listener = (struct listener){file, (unsigned)strtoul(port, NULL, 10)};
     const char *loopback = strcmp(host, "0.0.0.0") == 0 ? "127.0.0.1" : strcmp(host, "::") == 0 ? "::1" : host;
-    write_url(listener->url, host, listener->port);
-    write_url(listener->local_url, loopback, listener->port);
+    write_url(listener->url, protection, host, listener->port);
+    write_url(listener->local_url, protection, loopback, listener->port);
+    if (loopback != host)
+        gethostname(host, sizeof host - 1);
+    write_url(listener->public_url, protection, host, listener->port);
     return DIRK_OK;
 }
 
-dirk_status listener_open(const char *address, bool behind_proxy, struct listener *listener, dirk_error *error)
+dirk_status listener_open(const char *address, enum protection protection, struct listener *listener, dirk_error *error)
 {
     struct addrinfo *found;
     TRY(resolve(address, &found, error));
-    dirk_status status = bind_address(found, behind_proxy, listener, error);
+    dirk_status status = bind_address(found, protection, listener, error);
     freeaddrinfo(found);
     return status;
 }

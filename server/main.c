@@ -14,11 +14,14 @@
 #include "server/loop/supervisor.h"
 #include "server/options.h"
 #include "server/store/upload.h"
+#include "server/tls.h"
 
 struct server {
     int signals, lock;
     struct store *store;
     struct listener listener;
+    struct tls tls;
+    char pinned_url[LISTENER_URL_BYTES + 64]; /* for clients on this machine */
     struct launcher launcher;
     struct http_options http;
     struct MHD_Daemon *daemon;
@@ -49,10 +52,23 @@ static dirk_status prepare_process(struct server *server, dirk_error *error)
     return server->signals >= 0 && sodium_init() >= 0 ? DIRK_OK : FAIL(error, DIRK_INTERNAL, "cannot start: %m");
 }
 
+static dirk_status open_listener(const struct options *options, struct server *server, dirk_error *error)
+{
+    enum protection protection = options->behind_proxy ? PROTECTION_PROXY : PROTECTION_NONE;
+    TRY(listener_open(options->listen, options->tls ? PROTECTION_TLS : protection, &server->listener, error));
+    if (options->tls_certificate)
+        TRY(tls_load(options->tls_certificate, options->tls_key, &server->tls, error));
+    else if (options->tls)
+        TRY(tls_keep_own(options->data_dir, &server->tls, error));
+    snprintf(server->pinned_url, sizeof server->pinned_url, "%s%s%s", server->listener.local_url,
+             options->tls ? DISCOVERY_PIN_MARK : "", server->tls.pin);
+    return DIRK_OK;
+}
+
 static dirk_status open_data(const struct options *options, struct server *server, dirk_error *error)
 {
     TRY(discovery_lock(options->data_dir, &server->lock, error));
-    TRY(listener_open(options->listen, options->behind_proxy, &server->listener, error));
+    TRY(open_listener(options, server, error));
     TRY(store_open(options->data_dir, &server->store, error));
     TRY(first_access_keep_token_file(server->store, options->data_dir, error));
     TRY(uploads_remove_incomplete(server->store, error));
@@ -62,11 +78,14 @@ static dirk_status open_data(const struct options *options, struct server *serve
 /* The link is a secret, so it goes to a terminal and never to a log. */
 static dirk_status greet(const struct options *options, struct server *server, dirk_error *error)
 {
-    if (discovery_announce(server->lock, options->data_dir, server->listener.local_url, error) != DIRK_OK) {
+    if (discovery_announce(server->lock, options->data_dir, server->pinned_url, error) != DIRK_OK) {
         error_prefix(error, "dirk will need --data to find this server");
         report(error);
     }
     printf("listening on %s\n", server->listener.url);
+    if (server->http.pin)
+        printf("robots and workers: DIRK_URL='%s" DISCOVERY_PIN_MARK "%s'\n", server->listener.public_url,
+               server->http.pin);
     if (isatty(STDOUT_FILENO)) {
         char code[TOKEN_SECRET_BYTES];
         TRY(first_access_invite(server->store, code, error));
@@ -84,14 +103,17 @@ static dirk_status run(const struct options *options, struct server *server, dir
         TRY(launcher_find_program(&server->launcher, error));
     TRY(open_data(options, server, error));
     server->launcher.store = server->store;
-    server->launcher.url = server->listener.local_url;
+    server->launcher.url = server->pinned_url;
     server->http = (struct http_options){
         .store = server->store,
         .data_dir = options->data_dir,
         .listener = server->listener.socket,
         .port = server->listener.port,
         .behind_proxy = options->behind_proxy,
+        .tls = options->tls ? &server->tls : NULL,
+        .pin = options->tls && !options->tls_certificate && !options->behind_proxy ? server->tls.pin : NULL,
         .job_lease_s = options->job_lease_s,
+        .job_stall_s = options->job_stall_s,
         .report = report,
     };
     TRY(http_start(&server->http, &server->daemon, error));
@@ -106,6 +128,7 @@ static dirk_status serve(const struct options *options, dirk_error *error)
     launcher_stop(&server.launcher); /* first, so that workers can still hand their jobs back */
     http_stop(server.daemon);
     store_close(server.store);
+    tls_free(&server.tls);
     if (server.lock >= 0)
         discovery_withdraw(server.lock);
     return status;

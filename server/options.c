@@ -13,24 +13,36 @@ const char options_help[] =
     "\n"
     "  --data DIR           where everything is stored (default ~/.local/share/dirk)\n"
     "  --listen HOST:PORT   default 127.0.0.1:8470; port 0 picks a free one\n"
-    "  --behind-proxy       a proxy in front provides TLS; needed to listen beyond loopback\n"
+    "  --tls                serve HTTPS, with a certificate that dirkd makes and robots pin\n"
+    "  --tls-cert FILE      serve HTTPS with your own certificate chain, as PEM\n"
+    "  --tls-key FILE       its key\n"
+    "  --behind-proxy       a proxy in front provides TLS; beyond loopback, this or TLS is needed\n"
     "  --launcher KIND      local (the default) starts workers here; none waits for `dirk worker`\n"
     "  --workers N          the most that the local launcher runs at once (default 4)\n"
     "  --job-lease SECONDS  how long a job stays with a worker that has gone silent (default 30)\n"
+    "  --job-stall SECONDS  how long a job may report no progress (default 3600)\n"
+    "  --check PATH         check a stopped server's folder or a backup, and exit\n"
+    "  --restore FILE       make a new data folder from a backup, and exit\n"
     "  --routes             list the API's routes with their roles, and exit\n"
     "  --version, --help\n";
 
 /* Gathers the flags as an object of strings, for the parser that checks all other settings. */
 static dirk_status gather(int count, char **words, json_t *given, struct options *options, dirk_error *error)
 {
-    enum { VALUE = 256, PROXY, DATA };
+    enum { VALUE = 256, PROXY, DATA, TLS, CERTIFICATE, KEY };
     static const struct option flags[] = {
         {"data", required_argument, NULL, DATA},
         {"listen", required_argument, NULL, VALUE},
         {"launcher", required_argument, NULL, VALUE},
         {"workers", required_argument, NULL, VALUE},
         {"job-lease", required_argument, NULL, VALUE},
+        {"job-stall", required_argument, NULL, VALUE},
+        {"check", required_argument, NULL, ACTION_CHECK},
+        {"restore", required_argument, NULL, ACTION_RESTORE},
         {"behind-proxy", no_argument, NULL, PROXY},
+        {"tls", no_argument, NULL, TLS},
+        {"tls-cert", required_argument, NULL, CERTIFICATE},
+        {"tls-key", required_argument, NULL, KEY},
         {"routes", no_argument, NULL, ACTION_ROUTES},
         {"version", no_argument, NULL, ACTION_VERSION},
         {"help", no_argument, NULL, 'h'},
@@ -49,7 +61,12 @@ static dirk_status gather(int count, char **words, json_t *given, struct options
             return FAIL(error, DIRK_INVALID, "%s: must be UTF-8 text", name);
         if (flag < VALUE)
             options->action = flag == 'h' ? ACTION_HELP : flag;
+        if (flag == ACTION_CHECK || flag == ACTION_RESTORE)
+            options->file = optarg;
         options->behind_proxy |= flag == PROXY;
+        options->tls |= flag == TLS || flag == CERTIFICATE;
+        if (flag == CERTIFICATE || flag == KEY)
+            *(flag == KEY ? &options->tls_key : &options->tls_certificate) = optarg;
     }
     return optind < count ? FAIL(error, DIRK_INVALID, "%s: dirkd takes only options; see dirkd --help", words[optind])
                           : DIRK_OK;
@@ -59,7 +76,7 @@ dirk_status options_parse(int count, char **words, struct options *options, dirk
 {
     static const char *const launchers[] = {"local", "none", "slurm", NULL};
     enum { LOCAL, NONE, SLURM };
-    *options = (struct options){.job_lease_s = 30};
+    *options = (struct options){.job_lease_s = 30, .job_stall_s = 3600};
     json_auto_t *given = json_object();
     TRY(gather(count, words, given, options, error));
 
@@ -71,14 +88,17 @@ dirk_status options_parse(int count, char **words, struct options *options, dirk
         {"--launcher", .choice = &launcher, .choices = launchers},
         {"--workers", .integer = &workers, .min = 1, .max = LAUNCHER_MAX_WORKERS},
         {"--job-lease", .number = &options->job_lease_s, .min = 0.1, .max = 86400},
+        {"--job-stall", .number = &options->job_stall_s, .min = 0.1, .max = 1e9},
         {0},
     };
     TRY(fields_parse_spelled(given, "", fields, error));
+    if (!options->tls_certificate != !options->tls_key)
+        return FAIL(error, DIRK_INVALID, "--tls-cert and --tls-key: each needs the other");
     if (launcher == SLURM)
         return FAIL(error, DIRK_INVALID,
                     "--launcher: this version has no slurm launcher; use none, and run `dirk worker`");
     snprintf(options->listen, sizeof options->listen, "%s", listen);
     options->local_workers = launcher == LOCAL ? (size_t)workers : 0;
-    return *options->data_dir || options->action != ACTION_SERVE ? DIRK_OK
-                                                                 : discovery_default_data_dir(options->data_dir, error);
+    bool needs_folder = options->action == ACTION_SERVE || options->action == ACTION_RESTORE;
+    return needs_folder && !*options->data_dir ? discovery_default_data_dir(options->data_dir, error) : DIRK_OK;
 }

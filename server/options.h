@@ -8,12 +8,14 @@
 #include "schema/error.h"
 
 struct options {
-    enum { ACTION_SERVE, ACTION_HELP, ACTION_VERSION, ACTION_ROUTES } action;
+    enum { ACTION_SERVE, ACTION_HELP, ACTION_VERSION, ACTION_ROUTES, ACTION_CHECK, ACTION_RESTORE } action;
     char data_dir[PATH_MAX];
     char listen[256];
-    bool behind_proxy;
-    size_t local_workers; /* 0 with --launcher none */
-    double job_lease_s;
+    bool behind_proxy, tls;
+    const char *tls_certificate, *tls_key; /* paths, or NULL for the data folder's own */
+    size_t local_workers;                  /* 0 with --launcher none */
+    double job_lease_s, job_stall_s;
+    const char *file; /* to check or to restore */
 };
 
 extern const char options_help[];

@@ -30,3 +30,9 @@ def test_data():
     if "DIRK_TEST_DATA" not in os.environ:
         pytest.skip("DIRK_TEST_DATA is not set")
     return Path(os.environ["DIRK_TEST_DATA"])
+
+
+@pytest.fixture(autouse=True)
+def own_spool(monkeypatch, tmp_path_factory):
+    """Keeps robots that run in the test's process out of the user's own spool."""
+    monkeypatch.setenv("DIRK_SPOOL", str(tmp_path_factory.mktemp("spool")))

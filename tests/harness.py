@@ -89,6 +89,8 @@ class Api:
 class Server:
     """A dirkd on a loopback port that stays the same across restarts, with a home folder of its own."""
 
+    wrapper = ()  # words before the command, such as a tracer's
+
     def __init__(self, folder, *flags):
         self.folder = Path(folder)
         self.data = self.folder / "data"
@@ -99,7 +101,15 @@ class Server:
         self.env["HOME"] = str(self.folder)
 
     def start(self):
-        command = [BUILD / "dirkd", "--data", self.data, "--listen", f"127.0.0.1:{self.port}", *self.flags]
+        command = [
+            *self.wrapper,
+            BUILD / "dirkd",
+            "--data",
+            self.data,
+            "--listen",
+            f"127.0.0.1:{self.port}",
+            *self.flags,
+        ]
         with open(self.folder / "stderr", "a") as log:
             self.process = subprocess.Popen(
                 command, stdout=subprocess.PIPE, stderr=log, text=True, env=self.env, start_new_session=True

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "client/cli/terminal.h"
-#include "client/lib/atomic_file.h"
+#include "schema/atomic_file.h"
 
 dirk_status files_read(const char *name, struct buffer *content, dirk_error *error)
 {

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <curl/curl.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,10 +40,34 @@ static bool is_this_machine(const char *host)
     return strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 || strcmp(host, "[::]") == 0;
 }
 
+/* Moves the pin, if the URL ends in one, out of it. */
+static dirk_status take_pin(struct endpoint *endpoint, dirk_error *error)
+{
+    char *mark = strstr(endpoint->url, DISCOVERY_PIN_MARK);
+    *endpoint->pin = 0;
+    if (!mark)
+        return DIRK_OK;
+    const char *pin = mark + strlen(DISCOVERY_PIN_MARK);
+    uint8_t hash[crypto_hash_sha256_BYTES];
+    size_t size = 0;
+    if (sodium_base642bin(hash, sizeof hash, pin, strlen(pin), NULL, &size, NULL,
+                          sodium_base64_VARIANT_URLSAFE_NO_PADDING) != 0 ||
+        size != sizeof hash)
+        return FAIL(error, DIRK_INVALID, "the pin in the server's URL must be the 43 characters that dirkd prints");
+    if (strncmp(endpoint->url, "https://", 8) != 0)
+        return FAIL(error, DIRK_INVALID, "a server's URL with a pin must start with https://");
+    int start = snprintf(endpoint->pin, sizeof endpoint->pin, "sha256//");
+    sodium_bin2base64(endpoint->pin + start, sizeof endpoint->pin - (size_t)start, hash, size,
+                      sodium_base64_VARIANT_ORIGINAL);
+    *mark = 0;
+    return DIRK_OK;
+}
+
 static dirk_status set_url(struct endpoint *endpoint, const char *text, dirk_error *error)
 {
     char *url = endpoint->url, *host = NULL;
     TRY(copy_word(text, "the server's URL", url, error));
+    TRY(take_pin(endpoint, error));
     for (size_t size = strlen(url); size && url[size - 1] == '/';)
         url[--size] = 0;
     CURLU *parsed = curl_url();
@@ -59,11 +84,10 @@ static dirk_status set_url(struct endpoint *endpoint, const char *text, dirk_err
 /* A local server's operator token goes to that server's own address, and nowhere else. */
 static dirk_status adopt(struct endpoint *endpoint, const struct local_server *server, dirk_error *error)
 {
-    if (endpoint->local_url)
-        TRY(set_url(endpoint, server->url, error));
-    else if (strcmp(endpoint->url, server->url) != 0)
+    if (!endpoint->local_url && !discovery_is_at(server, endpoint->url))
         return FAIL(error, DIRK_UNAUTHENTICATED, "no token for %s: set DIRK_TOKEN (the server on %s is at %s)",
                     endpoint->url, server->data_dir, server->url);
+    TRY(set_url(endpoint, server->url, error));
     if (!endpoint->local_token)
         return DIRK_OK;
     if (!*server->token)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/lib/atomic_file.h"
+#include "schema/atomic_file.h"
 #include "schema/fields.h"
 #include "schema/safetensors.h"
 

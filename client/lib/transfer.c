@@ -135,6 +135,13 @@ static dirk_status configure(struct exchange *exchange, const struct endpoint *e
     failed |= curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method) != CURLE_OK;
     if (endpoint->direct)
         failed |= curl_easy_setopt(easy, CURLOPT_PROXY, "") != CURLE_OK;
+    if (*endpoint->pin) { /* the key is then the server's identity, whatever its name or the robot's clock says */
+        failed |= curl_easy_setopt(easy, CURLOPT_PINNEDPUBLICKEY, endpoint->pin) != CURLE_OK;
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL); /* which would be read for each connection */
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
     if (request->body_size || strcmp(request->method, "GET") != 0) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body_size ? request->body : "");
@@ -200,8 +207,14 @@ static dirk_status judge(const struct exchange *exchange, const char *url, const
         return FAIL_NO_MEMORY(error);
     if (result == CURLE_OK || transfer->code >= 400) /* a refusal stands even if the line broke behind it */
         return DIRK_OK;
-    bool lasting = result == CURLE_URL_MALFORMAT || result == CURLE_PEER_FAILED_VERIFICATION ||
-                   result == CURLE_SSL_CACERT_BADFILE || result == CURLE_UNSUPPORTED_PROTOCOL;
+    /* No fault of the request, so a robot keeps its rollouts, as it does with a bad token. */
+    if (result == CURLE_SSL_PINNEDPUBKEYNOTMATCH)
+        return FAIL(error, DIRK_UNAUTHENTICATED, "the server at %s has another key than the pin in its URL", url);
+    if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
+        return FAIL(error, DIRK_UNAUTHENTICATED,
+                    "cannot trust the server at %s: %s; with `dirkd --tls`, use the URL with the pin that it prints",
+                    url, cause);
+    bool lasting = result == CURLE_URL_MALFORMAT || result == CURLE_UNSUPPORTED_PROTOCOL;
     return FAIL(error, lasting ? DIRK_INVALID : DIRK_UNAVAILABLE, "%s the server at %s: %s",
                 transfer->code ? "lost" : "cannot reach", url, *cause ? cause : curl_easy_strerror(result));
 }

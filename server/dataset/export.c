@@ -8,7 +8,7 @@ const char *const export_format_names[] = {"jsonl", "csv", "safetensors", NULL};
 static const struct export_format *const formats[] = {&export_jsonl, &export_csv, &export_safetensors};
 
 dirk_status export_open(struct exporter *exporter, struct store *store, struct txn *txn, const char *task, int format,
-                        int64_t version, struct buffer *out, dirk_error *error)
+                        int64_t version, bool observations, struct buffer *out, dirk_error *error)
 {
     *exporter = (struct exporter){formats[format], store, .version = version, .walk = {version}, .out = out};
     TRY(tasks_load(txn, task, &exporter->task, error));
@@ -18,7 +18,9 @@ dirk_status export_open(struct exporter *exporter, struct store *store, struct t
     exporter->rows = log_rows_at(txn, &exporter->task, version);
     for (size_t i = 0; i < spec->field_count; i++) {
         struct column column = column_at(spec, i);
-        exporter->dtypes[i] = version ? rollouts_column_dtype(txn, &exporter->task, column.name, version) : DTYPE_F32;
+        exporter->dtypes[i] = observations ? DTYPE_F32 : -1;
+        if (observations && version)
+            exporter->dtypes[i] = rollouts_column_dtype(txn, &exporter->task, column.name, version);
     }
     if (exporter->format->write_head)
         TRY(exporter->format->write_head(exporter, txn, error));

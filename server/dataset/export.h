@@ -30,7 +30,7 @@ extern const struct export_format export_jsonl, export_csv, export_safetensors;
 
 /* `format` is an index into export_format_names. Appends the head to `out`. Call export_free in any case. */
 dirk_status export_open(struct exporter *exporter, struct store *store, struct txn *txn, const char *task, int format,
-                        int64_t version, struct buffer *out, dirk_error *error);
+                        int64_t version, bool observations, struct buffer *out, dirk_error *error);
 /* Appends more to `out`, or nothing once all is written. */
 dirk_status export_continue(struct exporter *exporter, struct buffer *out, dirk_error *error);
 void export_free(struct exporter *exporter);

@@ -99,6 +99,13 @@ static dirk_status record_arrival(struct txn *txn, struct task *task, const stru
     return DIRK_OK;
 }
 
+dirk_status intake_check_task(const struct task *task, const char *epoch, dirk_error *error)
+{
+    if (strncmp(task->epoch, epoch, EPOCH_TASK_BYTES) == 0)
+        return DIRK_OK;
+    return FAIL(error, DIRK_CONFLICT, "epoch: the rollout was recorded for another task of this name");
+}
+
 /* DIRK_CANCELLED if a retry of the same upload got there first. */
 static dirk_status complete(struct upload *upload, const struct task *checked, const struct intake *intake,
                             dirk_error *error)
@@ -106,6 +113,8 @@ static dirk_status complete(struct upload *upload, const struct task *checked, c
     struct task task = {0};
     struct rollout_row existing;
     dirk_status status = tasks_load(upload->txn, checked->name, &task, error);
+    if (status == DIRK_OK)
+        status = intake_check_task(&task, checked->epoch, error);
     if (status == DIRK_OK && spec_check_change(&checked->spec, &task.spec, error) != DIRK_OK)
         status = FAIL(error, DIRK_CONFLICT, "the task's fields changed during the upload");
     if (status == DIRK_OK && rollouts_find(upload->txn, &task, intake->name, &existing))

@@ -13,3 +13,6 @@ struct intake {
  * same content was there already; other content under the same name is DIRK_CONFLICT. */
 dirk_status intake_store(struct store *store, const struct task *task, const struct intake *intake, bool *created,
                          dirk_error *error);
+
+/* DIRK_CONFLICT unless `epoch` is one that the task has or had. */
+dirk_status intake_check_task(const struct task *task, const char *epoch, dirk_error *error);

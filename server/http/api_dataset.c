@@ -1,6 +1,7 @@
 /* Labels in, and the dataset and its log out. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "schema/values.h"
 #include "server/dataset/export.h"
@@ -24,6 +25,7 @@ static dirk_status apply_entry(struct request *request, json_t *entry, size_t in
         {"rollout", .text = &rollout, .required = true},
         {"step", .integer = &answer.step, .required = true},
         {"action", .any = &action},
+        {"expert", .text = &answer.expert, .min = 1, .max = NAME_MAX_BYTES},
         {"skip", .text = &answer.skip, .min = 1, .max = MAX_REASON_BYTES},
         {"undo", .boolean = &answer.undo},
         {"seconds", .number = &answer.seconds, .max = 86400},
@@ -31,6 +33,8 @@ static dirk_status apply_entry(struct request *request, json_t *entry, size_t in
         {0},
     };
     TRY(fields_parse(entry, path, fields, &request->error));
+    if (request->caller.role != ROLE_OPERATOR && strcmp(answer.expert, request->caller.name) != 0)
+        return FAIL(&request->error, DIRK_FORBIDDEN, "%s.expert: only an operator may label in another's name", path);
     if (action ? answer.skip != NULL : !answer.skip && !answer.undo)
         return FAIL(&request->error, DIRK_INVALID, "%s: needs exactly one of action and skip, or undo", path);
     double values[SPEC_MAX_ACTION_SIZE];
@@ -80,8 +84,10 @@ dirk_status get_dataset(struct request *request)
 {
     int format = 0;
     int64_t version = request->task.dataset;
+    bool observations = true;
     const struct field fields[] = {
         {"format", .choice = &format, .choices = export_format_names},
+        {"observations", .boolean = &observations},
         {"version", .integer = &version, .max = FIELD_MAX_INTEGER},
         {0},
     };
@@ -92,7 +98,7 @@ dirk_status get_dataset(struct request *request)
     download->stream = (struct stream){produce, release};
     TRY(reply_stream(request, NULL, MHD_SIZE_UNKNOWN, &download->stream));
     struct exporter *exporter = &download->exporter;
-    TRY(export_open(exporter, request->server->store, request->txn, request->task.name, format, version,
+    TRY(export_open(exporter, request->server->store, request->txn, request->task.name, format, version, observations,
                     &download->stream.pending, &request->error));
     reply_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, "%s", exporter->format->media_type);
     reply_header(request, MHD_HTTP_HEADER_CONTENT_DISPOSITION, "attachment; filename=\"%s-dataset-%ld.%s\"",

@@ -22,6 +22,10 @@ static dirk_status decode_rollout(struct request *request, struct rollout *rollo
 dirk_status put_rollout(struct request *request)
 {
     TRY(request_end(request, DIRK_OK)); /* decoding can take a while */
+    const char *epoch = request->task.epoch;
+    const struct field fields[] = {{"epoch", .text = &epoch}, {0}};
+    TRY(request_query(request, fields));
+    TRY(intake_check_task(&request->task, epoch, &request->error));
     struct rollout rollout = {0};
     const struct intake intake = {request_parameter(request, "rollout"), request->caller.name, &rollout};
     TRY(fields_check_identifier(intake.name, "rollout id", &request->error));

@@ -25,7 +25,7 @@ void auth_set_cookie(struct request *request, const char *secret)
     char name[16];
     reply_header(request, MHD_HTTP_HEADER_SET_COOKIE, "%s=%s; Path=/; Max-Age=%d; HttpOnly; SameSite=Strict%s",
                  cookie_name(request, name), secret, *secret ? SESSION_S : 0,
-                 request->server->behind_proxy ? "; Secure" : "");
+                 request->server->behind_proxy || request->server->tls ? "; Secure" : "");
 }
 
 /* A failure here is no reason to refuse the request: reads must go on when the disk is full. */

@@ -132,14 +132,22 @@ static size_t keep_encoded(void *unused, struct MHD_Connection *connection, char
 dirk_status http_start(const struct http_options *options, struct MHD_Daemon **out, dirk_error *error)
 {
     body_install_json_budget();
-    *out = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-                            on_request, (void *)options,                                       //
-                            MHD_OPTION_LISTEN_SOCKET, options->listener,                       //
-                            MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,                   //
-                            MHD_OPTION_UNESCAPE_CALLBACK, keep_encoded, NULL,                  //
-                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,            //
-                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,           //
-                            MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_POOL_BYTES, //
+    const struct tls *tls = options->tls;
+    struct MHD_OptionItem tls_options[] = {
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, tls ? tls->certificate.data : NULL},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, tls ? tls->key.data : NULL},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {MHD_OPTION_END},
+    };
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
+    *out = MHD_start_daemon(flags | (tls ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request, (void *)options, //
+                            MHD_OPTION_ARRAY, tls_options,                                               //
+                            MHD_OPTION_LISTEN_SOCKET, options->listener,                                 //
+                            MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,                             //
+                            MHD_OPTION_UNESCAPE_CALLBACK, keep_encoded, NULL,                            //
+                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,                      //
+                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,                     //
+                            MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_POOL_BYTES,           //
                             MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES, MHD_OPTION_END);
     return *out ? DIRK_OK : FAIL(error, DIRK_INTERNAL, "cannot start the HTTP server: %m");
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "server/store/store.h"
+#include "server/tls.h"
 
 struct http_options {
     struct store *store;
@@ -12,7 +13,9 @@ struct http_options {
     int listener;         /* a listening socket, which the server takes over */
     unsigned port;
     bool behind_proxy;
-    double job_lease_s;
+    const struct tls *tls; /* or NULL */
+    const char *pin;       /* if other machines need one to trust the server; or NULL */
+    double job_lease_s, job_stall_s;
     void (*report)(const dirk_error *error); /* gets the failures that are the server's own fault */
 };
 

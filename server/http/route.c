@@ -41,7 +41,7 @@ const struct route routes[] = {
     {"DELETE", TASK "/withdrawals/{id}", OPERATOR, delete_withdrawal, WRITES},
 
     {"GET", TASK "/rollouts", OPERATOR, get_rollouts, READS | TAKES_QUERY},
-    {"PUT", TASK "/rollouts/{rollout}", ROBOT, put_rollout, READS | TAKES_FILE},
+    {"PUT", TASK "/rollouts/{rollout}", ROBOT, put_rollout, READS | TAKES_QUERY | TAKES_FILE},
     {"GET", TASK "/rollouts/{rollout}", EXPERT | WORKER, get_rollout, READS | TAKES_QUERY},
     {"PATCH", TASK "/rollouts/{rollout}", OPERATOR, patch_rollout, WRITES | TAKES_JSON},
     {"GET", TASK "/rollouts/{rollout}/frames/{field}/{step}", EXPERT | WORKER, get_frame, READS},

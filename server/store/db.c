@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BUSY_TIMEOUT_MS = 10000 };
+enum { BUSY_TIMEOUT_MS = 10000, CHECKPOINT_TIMEOUT_MS = 20 };
 
 void db_fail(struct txn *txn, int code)
 {
@@ -182,13 +182,22 @@ dirk_status db_open(struct txn *txn, const char *path, enum txn_mode mode, dirk_
     if (succeeded(txn, sqlite3_open_v2(path, &txn->connection, flags, NULL)))
         sqlite3_busy_timeout(txn->connection, BUSY_TIMEOUT_MS);
     if (mode == TXN_WRITE)
-        db_script(txn, "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                       "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;"
-                       "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384");
+        db_script(
+            txn,
+            "PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+            "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+            "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384");
     if (txn->failure.status == DIRK_OK)
         return DIRK_OK;
     *error = txn->failure;
     return error->status;
+}
+
+void db_empty_journal(struct txn *txn)
+{
+    sqlite3_busy_timeout(txn->connection, CHECKPOINT_TIMEOUT_MS);
+    succeeded(txn, sqlite3_wal_checkpoint_v2(txn->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL));
+    sqlite3_busy_timeout(txn->connection, BUSY_TIMEOUT_MS);
 }
 
 void db_close(struct txn *txn)

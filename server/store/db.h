@@ -7,7 +7,7 @@
 #include "server/store/store.h"
 #include "server/store/watch.h"
 
-enum { DB_STATEMENT_SLOTS = 256 };
+enum { DB_STATEMENT_SLOTS = 512 };
 
 struct txn {
     struct store *store;
@@ -71,6 +71,7 @@ char *db_dump(struct txn *txn, const json_t *json);
 void db_script(struct txn *txn, const char *sql);
 void db_fail(struct txn *txn, int code);
 void db_reset_all(struct txn *txn);
+void db_empty_journal(struct txn *txn); /* between transactions */
 
 dirk_status db_open(struct txn *txn, const char *path, enum txn_mode mode, dirk_error *error);
 void db_close(struct txn *txn);

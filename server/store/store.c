@@ -218,6 +218,21 @@ dirk_status txn_end(struct txn *txn, dirk_status status, dirk_error *error)
     return status;
 }
 
+dirk_status store_empty_journal(struct store *store, dirk_error *error)
+{
+    struct txn *txn = &store->writer;
+    pthread_mutex_lock(&store->write_lock);
+    txn->failure.status = DIRK_OK;
+    if (store->group)
+        end_group(store);
+    db_empty_journal(txn);
+    dirk_status status = txn->failure.status;
+    if (status != DIRK_OK)
+        *error = txn->failure;
+    pthread_mutex_unlock(&store->write_lock);
+    return status;
+}
+
 void txn_announce(struct txn *txn, const char *task, unsigned changes)
 {
     change_add(&txn->announced, task, changes);

@@ -29,4 +29,7 @@ dirk_status txn_end(struct txn *txn, dirk_status status, dirk_error *error);
 /* Wakes the matching watches after the commit. `task` is NULL for a change that belongs to no task. */
 void txn_announce(struct txn *txn, const char *task, unsigned changes);
 
+/* Folds the journal into dirk.db and empties it. DIRK_UNAVAILABLE if a reader is in the way for more than a moment. */
+dirk_status store_empty_journal(struct store *store, dirk_error *error);
+
 struct watches *store_watches(struct store *store);

@@ -1,4 +1,4 @@
-#include "client/lib/atomic_file.h"
+#include "schema/atomic_file.h"
 
 #include <fcntl.h>
 #include <libgen.h>
