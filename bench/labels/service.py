@@ -1,17 +1,16 @@
 """A dirkd of the benchmark's own, and what tells one build of dirk from another."""
 
 import hashlib
-import os
-import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import dirkd
+
 import dirk
 
-BUILD = Path(os.environ.get("DIRK_BUILD", "build")).resolve()
+BUILD = dirkd.BUILD
 
 
 @dataclass(frozen=True)
@@ -32,22 +31,5 @@ def build_fingerprint() -> str:
 
 @contextmanager
 def serve(cache: Path) -> Iterator[Service]:
-    with tempfile.TemporaryDirectory(prefix="dirk-bench-") as home:
-        data = Path(home, "data")
-        environment = {key: value for key, value in os.environ.items() if not key.startswith(("DIRK_", "XDG_"))}
-        environment["HOME"] = home
-        command = [str(BUILD / "dirkd"), "--data", str(data), "--listen", "127.0.0.1:0"]
-        log = Path(home, "log")
-        with (
-            log.open("w") as errors,
-            subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True) as server,
-        ):
-            try:
-                assert server.stdout
-                if not (ready := server.stdout.readline()):
-                    raise RuntimeError(f"dirkd did not start: {log.read_text()}")
-                url, token = ready.split()[-1], (data / "operator.token").read_text().strip()
-                with dirk.connect(url, token) as client:
-                    yield Service(client, environment | {"DIRK_URL": url, "DIRK_TOKEN": token}, cache)
-            finally:
-                server.terminate()
+    with dirkd.serve() as server:
+        yield Service(server.client, server.environment, cache)

@@ -1,0 +1,21 @@
+/* The speed benchmark's work in C: load that costs less to make than to serve, and bare SQLite.
+ * Each command takes the words after its name, prints its measurements, and finds the server as libdirk does. */
+#pragma once
+
+#include "schema/buffer.h"
+
+dirk_status load_sqlite(char **words, dirk_error *error);
+dirk_status load_upload(char **words, dirk_error *error);
+dirk_status load_files(char **words, dirk_error *error);
+dirk_status load_download(char **words, dirk_error *error);
+dirk_status load_label(char **words, dirk_error *error);
+dirk_status load_status(char **words, dirk_error *error);
+dirk_status load_act(char **words, dirk_error *error);
+
+static inline long load_number(const char *word)
+{
+    return strtol(word, NULL, 10);
+}
+
+/* Prints "NAME BEGIN END", in seconds of the steady clock, which all processes share. */
+void load_print_span(const char *name, double begin_s);
