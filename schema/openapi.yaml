@@ -5,7 +5,8 @@ info:
   description: >
     The API of dirkd. `x-roles` lists who may call a route; an operator may call all of them. Times are Unix seconds.
     An unknown field or query parameter is an error. A page that is signed in by its cookie adds the header
-    `Dirk-Page: 1` to every request but GET.
+    `Dirk-Page: 1` to every request but GET. A token that is limited to tasks gets 403 for any other task, and lists
+    leave the others out. A busy server answers 503, with `Retry-After`.
 security: [{ bearer: [] }]
 paths:
   /healthz:
@@ -38,16 +39,25 @@ paths:
     post:
       summary: Create a token
       x-roles: [operator]
-      requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/Identity" } } } }
+      requestBody: &grant
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Identity"
+              description: "`tasks` and `expires` are the caller's own by default, and 403 if they go beyond those."
+              properties: { expires: { type: number, description: When the access ends } }
       responses:
         "201":
           description: The token, which is never shown again
           content:
             application/json:
-              schema: { required: [id, token], properties: { id: &int { type: integer }, token: &text { type: string } } }
+              schema:
+                required: [id, token, expires]
+                properties: { id: &int { type: integer }, token: &text { type: string }, expires: &number_or_null { type: [number, "null"] } }
         default: *problem
     get:
       summary: List the tokens, browser sessions and unused invitations that still work
+      description: A caller who is limited to tasks sees, and may revoke, those that reach no other task.
       x-roles: [operator]
       responses:
         "200":
@@ -66,9 +76,9 @@ paths:
   /api/v1/invitations:
     post:
       summary: Invite a person
-      description: The link is the server's address followed by `path`. It works once, for seven days.
+      description: The link is the server's address followed by `path`. It works once, for up to seven days, until the reply's `expires`.
       x-roles: [operator]
-      requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/Identity" } } } }
+      requestBody: *grant
       responses:
         "201":
           description: "`path` is `/#invite=CODE`"
@@ -137,7 +147,7 @@ paths:
     parameters: [*task]
     get:
       summary: List rollouts, newest first
-      x-roles: [operator]
+      x-roles: [worker]
       parameters:
         - &before { name: before, in: query, schema: *int, description: The `next` of the page before }
         - &limit { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
@@ -165,6 +175,7 @@ paths:
       summary: Upload a rollout
       description: The same decoded values again give 200, and other content under the same id 409.
       x-roles: [robot]
+      parameters: [{ name: epoch, in: query, schema: *text, description: "The task's, when it was recorded: 409 if the task was deleted and created anew since" }]
       requestBody: { content: &rollout_content { application/json: { schema: { $ref: "#/components/schemas/Rollout" } }, application/vnd.safetensors: {} } }
       responses:
         "200": &stored
@@ -278,6 +289,7 @@ paths:
       parameters:
         - { name: format, in: query, schema: { enum: [jsonl, csv, safetensors], default: jsonl } }
         - { name: version, in: query, schema: *int }
+        - { name: observations, in: query, schema: { type: boolean, default: true }, description: False leaves them out of safetensors and csv }
       responses: { "200": { description: The rows }, default: *problem }
   /api/v1/tasks/{task}/log:
     parameters: [*task]
@@ -326,8 +338,7 @@ paths:
       summary: The policy file that the caller should run
       description: >
         A robot's pinned version, or the candidate if it is a trial robot, or else the current one. The headers
-        `Dirk-Policy`, `Dirk-Policy-Format` and `Dirk-Epoch` describe it, and `Dirk-Beta` is the status's `beta`.
-        With an `If-None-Match` header that holds its
+        `Dirk-Policy`, `Dirk-Policy-Format` and `Dirk-Epoch` describe it. With an `If-None-Match` header that holds its
         `ETag`, 304. With `wait`, the 304 or 404 is held back until there is another policy or the time is up.
       x-roles: [robot, worker]
       parameters: [*wait]
@@ -470,9 +481,19 @@ paths:
         default: *problem
   /api/v1/jobs/lease:
     post:
-      summary: Take the oldest job that is ready
+      summary: Take the oldest job that is ready for this kind of worker
+      description: >
+        A task's `train` jobs go only to the kind in its `learner.worker`. So do its `select` jobs while a worker of that
+        kind that `selects` is connected, and otherwise they go to the kind `dirk`.
       x-roles: [worker]
-      requestBody: { content: { application/json: { schema: { properties: { wait: *wait_seconds } } } } }
+      requestBody:
+        content:
+          application/json:
+            schema:
+              properties:
+                kind: { type: string, default: dirk }
+                selects: { type: boolean, description: It takes `select` jobs too. True by default only for the kind `dirk`. }
+                wait: *wait_seconds
       responses:
         "200":
           description: The job, or null if the time ran out
@@ -536,11 +557,25 @@ paths:
       parameters: [*attempt]
       requestBody: { content: { application/json: { schema: { required: [error], properties: { error: *text, interrupted: *bool } } } } }
       responses: *done
+  /api/v1/audit:
+    get:
+      summary: List what operators did, newest first
+      description: A caller who is limited to tasks gets those tasks' entries, and their own.
+      x-roles: [operator]
+      parameters: [{ name: task, in: query, schema: *text }, *before, *limit]
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema: { required: [entries, next], properties: { entries: { type: array, items: { $ref: "#/components/schemas/AuditEntry" } }, next: *int_or_null } }
+        default: *problem
 components:
   securitySchemes: { bearer: { type: http, scheme: bearer } }
   responses:
     Problem:
       description: RFC 9457. `detail` names the field and the cause.
+      headers: { Retry-After: { description: "With 503, the seconds to wait before trying again", schema: *int } }
       content:
         application/problem+json:
           schema: { required: [title, status, detail], properties: { title: *text, status: *int, detail: *text } }
@@ -548,22 +583,27 @@ components:
     Identity:
       type: object
       required: [name, role]
-      properties: { name: *text, role: &role { enum: *anyone } }
+      properties:
+        name: *text
+        role: &role { enum: *anyone }
+        tasks: { type: array, items: *text, minItems: 1, maxItems: 100, description: The only tasks that it reaches }
+        pin: { type: string, readOnly: true, description: "With `dirkd --tls`: robots' URLs end in `#pin=` and this" }
     Token:
       type: object
-      required: [id, name, role, kind, created, expires, last_seen]
+      required: [id, name, role, kind, tasks, created, expires, last_seen]
       properties:
         id: *int
         name: *text
         role: *role
         kind: { enum: [token, session, invitation, server, launched], description: "`server` is operator.token; `launched` is a worker that the server started" }
         created: *number
-        expires: &number_or_null { type: [number, "null"] }
+        tasks: { type: [array, "null"], items: *text, description: Null for all }
+        expires: *number_or_null
         last_seen: { type: [number, "null"], description: Up to 30 seconds behind }
     Spec: { type: object, required: [observation, action], description: See docs/spec.md }
     Status:
       type: object
-      required: [name, spec, settings, revision, round, phase, policy, candidate, dataset, blocked, paused, beta, epoch, counts, progress, waiting_for, job]
+      required: [name, spec, settings, revision, round, phase, policy, candidate, dataset, blocked, no_worker, paused, beta, epoch, counts, progress, waiting_for, job]
       properties:
         name: *text
         spec: { $ref: "#/components/schemas/Spec", description: As it was given }
@@ -575,6 +615,7 @@ components:
         candidate: { type: [integer, "null"], description: A policy that waits to be promoted }
         dataset: *int
         blocked: &text_or_null { type: [string, "null"] }
+        no_worker: { type: [string, "null"], description: "Set while a job is queued that no connected worker can take: what to start" }
         paused: *bool
         beta: { type: number, description: The share of steps that an expert aboard takes in this round; see `loop.beta` }
         epoch: *text
@@ -652,6 +693,7 @@ components:
       properties:
         action: &action { type: [array, number] }
         skip: { type: string, description: The reason }
+        expert: { type: string, description: "Who gave it, if not the caller. Only for operators, as in an import." }
         undo:
           const: true
           description: >
@@ -673,6 +715,8 @@ components:
         time: *number
         steps: *int
         expert_steps: *int
+        episode: { type: string, description: Of a segment's arrival }
+        first_step: *int
         source: { enum: [demonstration, takeover, mixed], description: Of an arrival's expert steps }
         step: *int
         expert: { type: string, description: Of a label or undo; or who controlled an arrival's expert steps }
@@ -777,6 +821,17 @@ components:
         created: *number
         started: *number_or_null
         ended: *number_or_null
+    AuditEntry:
+      type: object
+      required: [id, time, operator, token, task, action, details]
+      properties:
+        id: *int
+        time: *number
+        operator: { type: [string, "null"], description: Null for what the server did itself }
+        token: *int_or_null
+        task: *text_or_null
+        action: { type: string, description: Such as `token.create`. docs/access.md lists them. }
+        details: { type: object, description: The request's parameters and fields. A value over 2 KiB is replaced by its size. }
     Assignment:
       type: object
       required: [id, attempt, kind, task, epoch, spec, round, dataset, policy, policy_format, lease_seconds]

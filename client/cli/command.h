@@ -22,7 +22,7 @@ struct invocation {
     size_t argument_count;
     json_t *flags;                  /* those of the command's own that were given, by name */
     bool json;                      /* --json: standard output holds only JSON */
-    dirk_client_options connection; /* from --url, --token, --token-file, --data and --retry */
+    dirk_client_options connection; /* from --url, --token-file, --data and --retry */
     bool retry_given;
     dirk_client *client; /* set by command_connect, and freed by main */
 };

@@ -17,9 +17,6 @@ static bool wants_help, wants_version;
 static const struct flag common_flags[] = {
     {{"url", .text = &invocation.connection.url}, "URL", "The server (default: DIRK_URL, or the one on this machine)"},
     {{"token-file", .text = &token_file}, "FILE", "Holds the token (default: DIRK_TOKEN, or the local operator's)"},
-    {{"token", .text = &invocation.connection.token, .multiline = true},
-     "TOKEN",
-     "The token itself, which other users can see in the process list"},
     {{"data", .text = &invocation.connection.data_dir},
      "DIR",
      "The data folder of a server on this machine (default: DIRK_DATA)"},
@@ -35,6 +32,8 @@ static const struct flag common_flags[] = {
 /* Takes one word of a command's name: a whole name, a group, or a member of the group before it. */
 static dirk_status read_name(const char *word, dirk_error *error)
 {
+    if (!group && strcmp(word, "policy") == 0)
+        word = "policies";
     struct suggestion suggestion = {word};
     for (const struct command *const *list = command_lists; *list; list++) {
         for (const struct command *command = *list; command->name; command++) {
@@ -76,6 +75,10 @@ static dirk_status read_flag(char ***words, json_t *common, dirk_error *error)
     struct suggestion suggestion = {strcmp(word, "-h") == 0 ? "help" : name};
     const struct flag *own = find_flag(invocation.command ? invocation.command->flags : NULL, &suggestion);
     const struct flag *flag = own ? own : find_flag(common_flags, &suggestion);
+    if (!flag && strcmp(name, "token") == 0)
+        return FAIL(
+            error, DIRK_INVALID,
+            "there is no --token, since other users can read a command line: set DIRK_TOKEN, or give --token-file");
     if (!flag && *suggestion.best)
         return FAIL(error, DIRK_INVALID, "unknown flag --%s; did you mean --%s?", name, suggestion.best);
     if (!flag)
@@ -112,10 +115,10 @@ static dirk_status fill_flags(const struct flag *flags, json_t *given, dirk_erro
 static dirk_status check_arguments(dirk_error *error)
 {
     const char *usage = invocation.command->arguments ? invocation.command->arguments : "";
-    size_t allowed = 0;
+    size_t allowed = 0, needed = 0;
     for (const char *word = usage; *word; word += strspn(word, " "), allowed++) {
         int length = (int)strcspn(word, " ");
-        if (*word != '[' && allowed >= invocation.argument_count)
+        if (*word != '[' && ++needed > invocation.argument_count)
             return FAIL(error, DIRK_INVALID, "%.*s is missing: dirk %s %s", length, word, invocation.command->name,
                         usage);
         word += length;
@@ -162,8 +165,6 @@ static dirk_status read_words(char **words, json_t *common, dirk_error *error)
         return DIRK_OK;
     if (!invocation.command)
         return refuse_missing_command(error);
-    if (token_file && invocation.connection.token)
-        return FAIL(error, DIRK_INVALID, "give --token or --token-file, not both");
     invocation.retry_given = json_object_get(common, "retry") != NULL;
     TRY(check_arguments(error));
     return fill_flags(invocation.command->flags, invocation.flags, error);

@@ -5,6 +5,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "schema/clock.h"
+#include "schema/fields.h"
+
 #define DIGITS "0123456789"
 
 /* Reads a point and its digits, if they come next. */
@@ -49,12 +52,27 @@ static bool read_iso(const char *text, double *unix_s)
     return true;
 }
 
-dirk_status moment_parse(const char *text, const char *what, double *unix_s, dirk_error *error)
+static bool read_span(const char *text, int direction, double *unix_s)
 {
-    if (read_unix(text, unix_s) || read_iso(text, unix_s))
+    static const char *const units[] = {"s", "m", "h", "d", NULL};
+    static const double unit_s[] = {1, 60, 3600, 86400};
+    size_t digits = strspn(text, DIGITS);
+    int unit = digits > 0 && digits < 9 ? fields_find_choice(units, text + digits) : -1;
+    if (unit >= 0)
+        *unix_s = clock_unix_s() + direction * (double)strtol(text, NULL, 10) * unit_s[unit];
+    return unit >= 0;
+}
+
+dirk_status moment_convert_flag(json_t *flags, const char *flag, int direction, dirk_error *error)
+{
+    const char *text = json_string_value(json_object_get(flags, flag));
+    double unix_s = 0;
+    if (!text)
         return DIRK_OK;
+    if (read_unix(text, &unix_s) || read_iso(text, &unix_s) || read_span(text, direction, &unix_s))
+        return json_object_set_new(flags, flag, json_real(unix_s)) == 0 ? DIRK_OK : FAIL_NO_MEMORY(error);
     return FAIL(error, DIRK_INVALID,
-                "%s must be a time such as 2026-03-14, \"2026-03-14 09:30\", 2026-03-14T09:30:00+01:00 or Unix "
-                "seconds, not \"%s\"",
-                what, text);
+                "--%s must be a time such as 2026-03-14, \"2026-03-14 09:30\", 2026-03-14T09:30:00+01:00 or Unix "
+                "seconds, or a span such as 12h or 30d, not \"%s\"",
+                flag, text);
 }

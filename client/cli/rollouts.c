@@ -17,12 +17,6 @@ static void cell_outcome(struct buffer *cell, json_t *rollout)
         buffer_append_text(cell, ", withdrawn");
 }
 
-static void cell_meta(struct buffer *cell, json_t *meta)
-{
-    if (json_object_size(meta))
-        cell_plain(cell, meta);
-}
-
 static const struct table_column list_columns[] = {
     {"ID", "id"},
     {"ARRIVED", "created", cell_time},
@@ -53,7 +47,7 @@ static const struct table_column rollout_columns[] = {
     {"Outcome", "", cell_outcome},
     {"Episode", "episode"},
     {"First step", "first_step"},
-    {"Meta", "meta", cell_meta},
+    {"Meta", "meta", cell_members},
     {0},
 };
 

@@ -60,6 +60,12 @@ void cell_bytes(struct buffer *cell, json_t *value)
         buffer_printf(cell, bytes < 1e6 ? "%.1f kB" : "%.1f MB", bytes / (bytes < 1e6 ? 1e3 : 1e6));
 }
 
+void cell_members(struct buffer *cell, json_t *object)
+{
+    if (json_object_size(object))
+        cell_plain(cell, object);
+}
+
 /* Appends a cell's text and a NUL, and says whether the row has a value for it. */
 static bool add_cell(struct buffer *cells, json_t *row, const struct table_column *column)
 {

@@ -7,7 +7,7 @@
 
 /* Spells a value that is present and not null. */
 typedef void cell_format(struct buffer *cell, json_t *value);
-cell_format cell_plain, cell_time, cell_duration, cell_percent, cell_bytes;
+cell_format cell_plain, cell_time, cell_duration, cell_percent, cell_bytes, cell_members;
 
 struct table_column {
     const char *title;

@@ -16,6 +16,8 @@ static void cell_phase(struct buffer *cell, json_t *status)
         buffer_append_text(cell, ", paused");
     if (api_text(status, "blocked"))
         buffer_append_text(cell, ", blocked");
+    if (api_text(status, "no_worker"))
+        buffer_append_text(cell, ", no worker");
 }
 
 static void cell_job(struct buffer *cell, json_t *job)
@@ -56,6 +58,7 @@ static const struct table_column status_columns[] = {
     {"Phase", "", cell_phase},
     {"Waiting for", "waiting_for"},
     {"Blocked", "blocked"},
+    {"No worker", "no_worker"},
     {"Deadline", "progress.deadline", cell_time},
     {"Job", "job", cell_job},
     {"Policy", "policy"},

@@ -1,6 +1,4 @@
 /* Taking an expert's work out of the dataset, and putting it back. */
-#include <string.h>
-
 #include "client/cli/moment.h"
 #include "client/cli/route.h"
 
@@ -20,17 +18,6 @@ static const struct table_column withdrawal_columns[] = {
     {"To", "to", cell_time}, {"Rows", "rows"},     {0},
 };
 
-/* Replaces a flag's text, if it was given, with the Unix seconds that the API takes. */
-static dirk_status convert_time(json_t *flags, const char *flag, const char *text, dirk_error *error)
-{
-    if (!text)
-        return DIRK_OK;
-    double unix_s = 0;
-    TRY(moment_parse(text, flag, &unix_s, error));
-    return json_object_set_new(flags, flag + strlen("--"), json_real(unix_s)) == 0 ? DIRK_OK : FAIL_NO_MEMORY(error);
-}
-
-static const char *typed_from, *typed_to;
 static bool retrain = true;
 
 static dirk_status print_outcome(const struct invocation *invocation, json_t *withdrawal, dirk_error *error)
@@ -46,16 +33,16 @@ static dirk_status print_outcome(const struct invocation *invocation, json_t *wi
 
 static dirk_status withdraw(struct invocation *invocation, dirk_error *error)
 {
-    TRY(convert_time(invocation->flags, "--from", typed_from, error));
-    TRY(convert_time(invocation->flags, "--to", typed_to, error));
+    TRY(moment_convert_flag(invocation->flags, "from", -1, error));
+    TRY(moment_convert_flag(invocation->flags, "to", -1, error));
     return route_run(invocation, error);
 }
 
 static const struct route withdraw_route = {"POST", "/tasks/$1/withdrawals", "{\"expert\": $2}",
                                             .columns = withdrawal_columns, .print = print_outcome};
 static const struct flag withdraw_flags[] = {
-    {{"from", .text = &typed_from}, "TIME", "Only their work from this time on"},
-    {{"to", .text = &typed_to}, "TIME", "Only their work before this time"},
+    {{"from"}, "TIME", "Only their work from this time on"},
+    {{"to"}, "TIME", "Only their work before this time"},
     {{"retrain", .boolean = &retrain}, "true|false", "Whether to train at once (default true)"},
     {{0}},
 };

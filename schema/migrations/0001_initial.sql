@@ -7,10 +7,23 @@ CREATE TABLE tokens (
     role TEXT NOT NULL, -- operator, expert, robot, worker
     kind TEXT NOT NULL, -- token, session, invitation, server, launched
     created REAL NOT NULL,
-    expires REAL,
+    tasks TEXT,         -- JSON: the names of the tasks that it is limited to; null for all
+    ends REAL,          -- when its holder's access ends, which binds whatever is made from it too
+    expires REAL,       -- that, or sooner for an invitation or a session
     revoked REAL,
     last_seen REAL
 ) STRICT;
+
+-- What operators did. It names tasks as text, so that it outlives them.
+CREATE TABLE audit (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    time REAL NOT NULL,
+    token INTEGER REFERENCES tokens, -- null for what the server did itself
+    task TEXT,
+    action TEXT NOT NULL,
+    details TEXT NOT NULL            -- JSON
+) STRICT;
+CREATE INDEX audit_by_task ON audit (task);
 
 CREATE TABLE tasks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -220,6 +233,7 @@ CREATE TABLE jobs (
     due REAL NOT NULL,   -- queued: when it may start; running: when its lease lapses
     attempt INTEGER NOT NULL DEFAULT 0,
     failures INTEGER NOT NULL DEFAULT 0,
+    worker_kind TEXT NOT NULL,
     worker INTEGER REFERENCES tokens,
     progress REAL NOT NULL DEFAULT 0,
     log_bytes INTEGER NOT NULL DEFAULT 0, -- of this attempt
@@ -237,6 +251,15 @@ CREATE TABLE jobs (
 ) STRICT;
 CREATE INDEX jobs_by_state ON jobs (state, due);
 CREATE INDEX jobs_by_task ON jobs (task);
+
+-- The workers that have asked for jobs. The token 0 is the launcher, which can always start one.
+CREATE TABLE workers (
+    kind TEXT NOT NULL,
+    token INTEGER NOT NULL,
+    selects INTEGER NOT NULL,
+    until REAL NOT NULL, -- it counts as present until then
+    PRIMARY KEY (kind, token, selects)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE job_logs (
     id INTEGER PRIMARY KEY,

@@ -1,14 +1,18 @@
 /* Tokens, invitations and browser sessions. */
-#include <math.h>
 
 #include "schema/clock.h"
+#include "server/http/audit.h"
 #include "server/http/auth.h"
 #include "server/http/handlers.h"
+
+enum { MAX_TOKEN_TASKS = 100 };
+#define LATEST_EXPIRY 1e11 /* so that milliseconds do not pass for seconds */
 
 dirk_status get_session(struct request *request)
 {
     return reply_json(request, MHD_HTTP_OK,
-                      json_pack("{ssss}", "name", request->caller.name, "role", role_names[request->caller.role]));
+                      json_pack("{ssssso*ss*}", "name", request->caller.name, "role", role_names[request->caller.role],
+                                "tasks", tokens_tasks(request->txn, &request->caller), "pin", request->server->pin));
 }
 
 dirk_status post_session(struct request *request)
@@ -20,7 +24,10 @@ dirk_status post_session(struct request *request)
     char session[TOKEN_SECRET_BYTES];
     if (caller->kind == TOKEN_INVITATION) {
         tokens_revoke(request->txn, caller->id);
-        tokens_create(request->txn, caller->name, caller->role, TOKEN_SESSION, clock_unix_s() + SESSION_S, session);
+        json_auto_t *tasks = tokens_tasks(request->txn, caller);
+        tokens_create(request->txn,
+                      &(struct grant){caller->name, caller->role, TOKEN_SESSION, tasks, caller->ends, SESSION_S},
+                      session);
     }
     TRY(get_session(request));
     auth_set_cookie(request, caller->kind == TOKEN_INVITATION ? session : bearer);
@@ -36,45 +43,68 @@ dirk_status delete_session(struct request *request)
     return DIRK_OK;
 }
 
-static dirk_status create(struct request *request, enum token_kind kind, double expires, json_int_t *id,
-                          char secret[TOKEN_SECRET_BYTES])
+/* Nobody hands out more than they have. */
+static dirk_status check_grant(struct request *request, const struct grant *grant)
 {
-    const char *name = NULL;
-    int role = 0;
+    dirk_error *error = &request->error;
+    if (grant->kind == TOKEN_INVITATION && grant->role != ROLE_OPERATOR && grant->role != ROLE_EXPERT)
+        return FAIL(error, DIRK_INVALID, "role: an invitation is for an expert or an operator; a %s needs a token",
+                    role_names[grant->role]);
+    if (grant->ends <= clock_unix_s())
+        return FAIL(error, DIRK_INVALID, "expires: must be in the future");
+    if (grant->ends > request->caller.ends)
+        return FAIL(error, DIRK_FORBIDDEN, "expires: must not be after your own access ends, at %.0f",
+                    request->caller.ends);
+    size_t index;
+    json_t *task;
+    json_array_foreach (grant->tasks, index, task) {
+        if (!json_is_string(task))
+            return FAIL(error, DIRK_INVALID, "tasks[%zu]: must be a task's name", index);
+        TRY(fields_check_identifier(json_string_value(task), "tasks", error));
+        TRY(tokens_check_task(request->txn, &request->caller, json_string_value(task), error));
+    }
+    return DIRK_OK;
+}
+
+/* Replies with the secret under `key`, after `prefix`. */
+static dirk_status create(struct request *request, struct grant grant, const char *key, const char *prefix)
+{
+    json_auto_t *own_tasks = tokens_tasks(request->txn, &request->caller);
+    grant.tasks = own_tasks;
+    grant.ends = request->caller.ends;
     const struct field fields[] = {
-        {"name", .text = &name, .min = 1, .max = NAME_MAX_BYTES, .required = true},
-        {"role", .choice = &role, .choices = role_names, .required = true},
+        {"name", .text = &grant.name, .min = 1, .max = NAME_MAX_BYTES, .required = true},
+        {"role", .choice = &grant.role, .choices = role_names, .required = true},
+        {"tasks", .array = &grant.tasks, .min = 1, .max = MAX_TOKEN_TASKS},
+        {"expires", .number = &grant.ends, .max = LATEST_EXPIRY},
         {0},
     };
     TRY(request_json(request, fields));
-    if (kind == TOKEN_INVITATION && role != ROLE_OPERATOR && role != ROLE_EXPERT)
-        return FAIL(&request->error, DIRK_INVALID,
-                    "role: an invitation is for an expert or an operator; a %s needs a token", role_names[role]);
-    *id = tokens_create(request->txn, name, role, kind, expires, secret);
-    return DIRK_OK;
+    TRY(check_grant(request, &grant));
+    char secret[TOKEN_SECRET_BYTES];
+    struct token made = {0};
+    tokens_get(request->txn, tokens_create(request->txn, &grant, secret), &made);
+    json_auto_t *outcome = json_pack("{sIsO*}", "id", (json_int_t)made.id, "tasks", grant.tasks);
+    audit_request(request, request->txn, outcome);
+    return reply_json(
+        request, MHD_HTTP_CREATED,
+        json_pack("{sIss+so?}", "id", (json_int_t)made.id, key, prefix, secret, "expires", json_real(made.expires)));
 }
 
 dirk_status post_token(struct request *request)
 {
-    json_int_t id;
-    char secret[TOKEN_SECRET_BYTES];
-    TRY(create(request, TOKEN_PLAIN, NAN, &id, secret));
-    return reply_json(request, MHD_HTTP_CREATED, json_pack("{sIss}", "id", id, "token", secret));
+    return create(request, (struct grant){.kind = TOKEN_PLAIN}, "token", "");
 }
 
 dirk_status post_invitation(struct request *request)
 {
-    json_int_t id;
-    char secret[TOKEN_SECRET_BYTES];
-    double expires = clock_unix_s() + INVITATION_S;
-    TRY(create(request, TOKEN_INVITATION, expires, &id, secret));
-    return reply_json(request, MHD_HTTP_CREATED,
-                      json_pack("{sIss+sf}", "id", id, "path", INVITATION_PATH, secret, "expires", expires));
+    return create(request, (struct grant){.kind = TOKEN_INVITATION, .lifetime_s = INVITATION_S}, "path",
+                  INVITATION_PATH);
 }
 
 dirk_status get_tokens(struct request *request)
 {
-    return reply_json(request, MHD_HTTP_OK, json_pack("{so}", "tokens", tokens_list(request->txn)));
+    return reply_json(request, MHD_HTTP_OK, json_pack("{so}", "tokens", tokens_list(request->txn, request->caller.id)));
 }
 
 dirk_status delete_token(struct request *request)
@@ -82,11 +112,14 @@ dirk_status delete_token(struct request *request)
     int64_t id;
     struct token token;
     TRY(request_integer_parameter(request, "id", &id));
-    if (!tokens_get(request->txn, id, &token))
+    if (!tokens_get(request->txn, id, &token) || !tokens_overseen(request->txn, request->caller.id, id))
         return FAIL(&request->error, DIRK_NOT_FOUND, "id: no working token has the id %ld", (long)id);
     if (token.kind == TOKEN_SERVER)
         return FAIL(&request->error, DIRK_CONFLICT,
                     "id: this is the server's own token; to replace it, delete operator.token and restart dirkd");
     tokens_revoke(request->txn, id);
+    json_auto_t *outcome =
+        json_pack("{sIssss}", "id", (json_int_t)id, "name", token.name, "role", role_names[token.role]);
+    audit_request(request, request->txn, outcome);
     return reply_done(request);
 }

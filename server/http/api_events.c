@@ -1,7 +1,9 @@
 /* Server-sent events. */
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 
+#include "schema/clock.h"
 #include "server/http/auth.h"
 #include "server/http/handlers.h"
 #include "server/loop/status.h"
@@ -14,13 +16,28 @@ struct events {
     struct watch watch;
     struct task task;
     int socket;
+    struct token caller;
+    json_t *seen; /* owned: what a caller who is limited to tasks last heard of */
 };
+
+/* A caller who is limited to tasks learns nothing of the others, not even when they change. */
+static bool concerns_caller(struct events *events, struct txn *txn)
+{
+    const struct token *caller = &events->caller;
+    if (!caller->limited)
+        return true;
+    json_auto_t *before = events->seen;
+    events->seen = json_pack("[oo*]", tasks_list(txn, caller->id),
+                             caller->role == ROLE_OPERATOR ? tokens_list(txn, caller->id) : NULL);
+    return !json_equal(before, events->seen);
+}
 
 static dirk_status write_event(struct events *events, struct txn *txn, dirk_error *error)
 {
     struct buffer *out = &events->stream.pending;
     if (!*events->watch.wanted.task) {
-        buffer_append_text(out, "event: change\ndata: {}\n\n");
+        if (concerns_caller(events, txn))
+            buffer_append_text(out, "event: change\ndata: {}\n\n");
         return DIRK_OK;
     }
     TRY(tasks_load(txn, events->watch.wanted.task, &events->task, error));
@@ -31,21 +48,28 @@ static dirk_status write_event(struct events *events, struct txn *txn, dirk_erro
     return DIRK_OK;
 }
 
+/* Ends the stream once the caller has hung up, their token has stopped working, or the task is gone. */
 static dirk_status produce(struct stream *stream, dirk_error *error)
 {
     struct events *events = (struct events *)stream;
     struct store *store = stream->server->store;
-    poll(&(struct pollfd){events->socket, POLLRDHUP}, 1, MIN_INTERVAL_MS); /* changes pile up into one event */
-    enum wake wake = watch_wait(&events->watch, KEEP_ALIVE_S, events->socket, POLLRDHUP);
-    if (wake == WAKE_OTHER || auth_check_again(store, stream->caller, error) != DIRK_OK)
-        return DIRK_OK;
-    if (wake == WAKE_TIME) {
-        buffer_append_text(&stream->pending, ":\n\n");
-        return DIRK_OK;
+    for (double quiet_until = clock_steady_s() + KEEP_ALIVE_S; stream->pending.size == 0 && !stream->pending.failed;) {
+        poll(&(struct pollfd){events->socket, POLLRDHUP}, 1, MIN_INTERVAL_MS); /* changes pile up into one event */
+        double wait_s = fmin(quiet_until - clock_steady_s(), events->caller.expires - clock_unix_s());
+        enum wake wake = watch_wait(&events->watch, wait_s, events->socket, POLLRDHUP);
+        if (wake == WAKE_OTHER || auth_check_again(store, stream->caller, error) != DIRK_OK)
+            return DIRK_OK;
+        if (clock_steady_s() >= quiet_until)
+            buffer_append_text(&stream->pending, ":\n\n");
+        if (wake == WAKE_TIME)
+            continue;
+        struct txn *txn;
+        TRY(txn_begin(store, TXN_READ, &txn, error));
+        dirk_status status = txn_end(txn, write_event(events, txn, error), error);
+        if (status != DIRK_OK)
+            return status == DIRK_NOT_FOUND ? DIRK_OK : status;
     }
-    struct txn *txn;
-    TRY(txn_begin(store, TXN_READ, &txn, error));
-    return txn_end(txn, write_event(events, txn, error), error);
+    return DIRK_OK;
 }
 
 static void release(struct stream *stream)
@@ -53,6 +77,7 @@ static void release(struct stream *stream)
     struct events *events = (struct events *)stream;
     watch_stop(store_watches(stream->server->store), &events->watch);
     task_free(&events->task);
+    json_decref(events->seen);
     free(events);
 }
 
@@ -71,11 +96,14 @@ dirk_status get_events(struct request *request)
     }
     events->stream = (struct stream){produce, release};
     events->socket = request_socket(request);
+    events->caller = request->caller;
     TRY(reply_stream(request, "text/event-stream", MHD_SIZE_UNKNOWN, &events->stream));
     reply_header(request, "X-Accel-Buffering", "no");
 
     /* The first event is read after the watch has begun. */
     TRY(request_begin(request, TXN_READ));
+    if (task)
+        TRY(tokens_check_task(request->txn, &request->caller, task, &request->error));
     buffer_printf(&events->stream.pending, "retry: %d\n\n", RECONNECT_MS);
     return write_event(events, request->txn, &request->error);
 }

@@ -1,7 +1,9 @@
 /* The workers' protocol, and jobs as operators see them. A training's result is in api_policies.c. */
 #include <math.h>
+#include <string.h>
 
 #include "server/http/handlers.h"
+#include "server/http/listing.h"
 #include "server/loop/job.h"
 #include "server/loop/round.h"
 
@@ -9,18 +11,12 @@ enum { MAX_METRICS = 64 };
 
 dirk_status get_jobs(struct request *request)
 {
-    const char *task = NULL;
-    int64_t before = -1, limit = 100;
-    const struct field fields[] = {
-        {"task", .text = &task},
-        {"before", .integer = &before, .max = FIELD_MAX_INTEGER},
-        {"limit", .integer = &limit, .min = 1, .max = MAX_PAGE_ITEMS},
-        {0},
-    };
-    TRY(request_query(request, fields));
-    if (task)
-        TRY(tasks_load(request->txn, task, &request->task, &request->error));
-    return reply_page(request, "jobs", "id", limit, jobs_list(request->txn, task, before, limit + 1));
+    struct listing listing;
+    TRY(listing_parse(request, &listing));
+    if (listing.task)
+        TRY(tasks_load(request->txn, listing.task, &request->task, &request->error));
+    return reply_page(request, "jobs", "id", listing.limit,
+                      jobs_list(request->txn, request->caller.id, listing.task, listing.before, listing.limit + 1));
 }
 
 dirk_status get_job(struct request *request)
@@ -30,6 +26,7 @@ dirk_status get_job(struct request *request)
     json_auto_t *job = jobs_describe(request->txn, id);
     if (!job)
         return FAIL(&request->error, DIRK_NOT_FOUND, "job: there is none with the id %ld", (long)id);
+    TRY(tokens_check_task(request->txn, &request->caller, fields_text(job, "task"), &request->error));
     int failed = json_object_set_new(job, "log", jobs_read_log(request->txn, id));
     return reply_json(request, MHD_HTTP_OK, failed ? NULL : json_incref(job));
 }
@@ -37,11 +34,15 @@ dirk_status get_job(struct request *request)
 dirk_status post_lease(struct request *request)
 {
     double wait_s = 0, ready_at;
-    const struct field fields[] = {WAIT_FIELD(&wait_s), {0}};
+    struct taker worker = {request->caller.id, SPEC_NATIVE_WORKER};
+    int selects = -1;
+    const struct field fields[] = {
+        {"kind", .text = &worker.kind}, {"selects", .tristate = &selects}, WAIT_FIELD(&wait_s), {0}};
     TRY(request_json(request, fields));
+    TRY(fields_check_identifier(worker.kind, "kind", &request->error));
+    worker.selects = selects < 0 ? strcmp(worker.kind, SPEC_NATIVE_WORKER) == 0 : selects;
     json_auto_t *assignment = NULL;
-    TRY(job_lease(request->txn, &request->caller, request->server->job_lease_s, &assignment, &ready_at,
-                  &request->error));
+    TRY(job_lease(request->txn, &worker, request->server->job_lease_s, &assignment, &ready_at, &request->error));
     if (!assignment)
         request_defer(request, wait_s, ready_at);
     return reply_json(request, MHD_HTTP_OK, json_pack("{sO?}", "job", assignment));
@@ -88,9 +89,9 @@ dirk_status post_heartbeat(struct request *request)
     if (*log)
         jobs_append_log(request->txn, &job, log);
     if (job.state == JOB_RUNNING) {
-        job_extend(request->txn, &job, request->server->job_lease_s);
         if (jobs_report(request->txn, &job, progress, metrics) || *log)
             tasks_save(request->txn, &request->task);
+        job_extend(request->txn, &job, request->server->job_lease_s);
     }
     return reply_done(request);
 }

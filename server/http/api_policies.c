@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/http/audit.h"
 #include "server/http/handlers.h"
 #include "server/loop/job.h"
 #include "server/loop/promotion.h"
@@ -30,6 +31,8 @@ static dirk_status record(struct request *request, struct txn *txn, struct publi
         *version = policies_insert(txn, task, &publication->policy, 0, tally);
         promotion_offer(txn, task, *version);
         bool outdates_training = task->phase == PHASE_TRAINING && task->policy == *version;
+        json_auto_t *outcome = json_pack("{sI}", "version", (json_int_t)*version);
+        audit_request(request, txn, outcome);
         (outdates_training ? round_train_now : round_continue)(txn, task);
         return DIRK_OK;
     }
@@ -148,7 +151,6 @@ static dirk_status reply_policy(struct request *request, int64_t version, double
                  (long)version, strcmp(policy.format, "dirk") == 0 ? "safetensors" : policy.format);
     reply_header(request, "Dirk-Policy", "%ld", (long)version);
     reply_header(request, "Dirk-Policy-Format", "%s", policy.format);
-    reply_header(request, "Dirk-Beta", "%.15g", spec_beta(&task->spec, task->round));
     reply_header(request, "Dirk-Epoch", "%s", task->epoch);
     return DIRK_OK;
 }

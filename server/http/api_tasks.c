@@ -13,7 +13,7 @@ enum { MAX_SPEC_BYTES = 1 << 20 };
 dirk_status get_tasks(struct request *request)
 {
     json_auto_t *statuses = NULL;
-    TRY(status_describe_all(request->txn, &statuses, &request->error));
+    TRY(status_describe_all(request->txn, request->caller.id, &statuses, &request->error));
     return reply_json(request, MHD_HTTP_OK, json_pack("{sO}", "tasks", statuses));
 }
 

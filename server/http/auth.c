@@ -40,6 +40,46 @@ static void note_presence(struct store *store, const struct token *caller)
     txn_end(txn, DIRK_OK, &ignored);
 }
 
+static dirk_status refuse_stranger(struct request *request)
+{
+    if (request->route->flags & TAKES_INVITATION)
+        return FAIL(&request->error, DIRK_UNAUTHENTICATED,
+                    "this invitation or token is unknown, used up, expired or revoked");
+    return FAIL(&request->error, DIRK_UNAUTHENTICATED, "Authorization: the token is unknown, expired or revoked");
+}
+
+/* SameSite lets the cookie go with the requests of another port or subdomain. Such a page cannot add a header, since
+ * no preflight is ever granted, and cannot change what the browser says of a request's origin. */
+static dirk_status check_origin(struct request *request)
+{
+    const char *site = request_header(request, "Sec-Fetch-Site");
+    if (site && strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0)
+        return FAIL(&request->error, DIRK_FORBIDDEN, "Sec-Fetch-Site: the cookie is for dirk's own pages");
+    if (strcmp(request->route->method, "GET") != 0 && !request_header(request, "Dirk-Page"))
+        return FAIL(&request->error, DIRK_FORBIDDEN,
+                    "Dirk-Page: a write that is signed in by cookie needs this header");
+    return DIRK_OK;
+}
+
+static dirk_status check_caller(struct request *request, struct txn *txn, bool by_cookie)
+{
+    const struct route *route = request->route;
+    const struct token *caller = &request->caller;
+    dirk_error *error = &request->error;
+    if (caller->kind == TOKEN_INVITATION && !(route->flags & TAKES_INVITATION))
+        return refuse_stranger(request);
+    if (by_cookie)
+        TRY(check_origin(request));
+    if (!(route->roles & 1U << caller->role))
+        return FAIL(error, DIRK_FORBIDDEN, "role: a token of the role %s may not call %s %s", role_names[caller->role],
+                    route->method, route->path);
+    if (caller->limited && route->flags & WHOLE_SERVER)
+        return FAIL(error, DIRK_FORBIDDEN, "task: a token that is limited to tasks may not call %s %s", route->method,
+                    route->path);
+    const char *task = request_parameter(request, "task");
+    return task ? tokens_check_task(txn, caller, task, error) : DIRK_OK;
+}
+
 dirk_status auth_admit(struct request *request)
 {
     const struct route *route = request->route;
@@ -56,18 +96,7 @@ dirk_status auth_admit(struct request *request)
     struct txn *txn;
     TRY(txn_begin(request->server->store, TXN_READ, &txn, error));
     bool known = tokens_find(txn, secret, &request->caller);
-    TRY(txn_end(txn, DIRK_OK, error));
-    if (!known && route->flags & TAKES_INVITATION)
-        return FAIL(error, DIRK_UNAUTHENTICATED, "this invitation or token is unknown, used up, expired or revoked");
-    if (!known || (request->caller.kind == TOKEN_INVITATION && !(route->flags & TAKES_INVITATION)))
-        return FAIL(error, DIRK_UNAUTHENTICATED, "Authorization: the token is unknown, expired or revoked");
-
-    /* Another site can make a browser send the cookie, but not add a header, since no preflight is ever granted. */
-    if (!bearer && strcmp(route->method, "GET") != 0 && !request_header(request, "Dirk-Page"))
-        return FAIL(error, DIRK_FORBIDDEN, "Dirk-Page: a write that is signed in by cookie needs this header");
-    if (!(route->roles & 1U << request->caller.role))
-        return FAIL(error, DIRK_FORBIDDEN, "role: a token of the role %s may not call %s %s",
-                    role_names[request->caller.role], route->method, route->path);
+    TRY(txn_end(txn, known ? check_caller(request, txn, !bearer) : refuse_stranger(request), error));
     note_presence(request->server->store, &request->caller);
     return DIRK_OK;
 }

@@ -10,6 +10,8 @@ handler get_metrics;
 void metrics_count_request(const struct route *route, unsigned code, double seconds);
 /* api_access.c */
 handler post_session, get_session, delete_session, post_token, get_tokens, delete_token, post_invitation;
+/* audit.c */
+handler get_audit;
 /* api_tasks.c */
 handler get_tasks, put_task, get_task, post_advance, post_pause, post_resume, get_robots;
 /* api_quality.c */

@@ -55,11 +55,6 @@ static void write_requests(struct buffer *out)
     }
 }
 
-static const char *text_of(json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static void write_tasks(struct buffer *out, json_t *statuses)
 {
     static const struct {
@@ -69,6 +64,7 @@ static void write_tasks(struct buffer *out, json_t *statuses)
         {"policy_version", NULL, "policy", "The current policy, or 0."},
         {"dataset_version", NULL, "dataset", "The newest dataset version."},
         {"blocked", NULL, "blocked", "1 while a failed job blocks the task."},
+        {"no_worker", NULL, "no_worker", "1 while no connected worker can take the task's job."},
         {"paused", NULL, "paused", "1 while the task is paused."},
         {"rollouts_total", "counts", "rollouts", "Rollouts uploaded."},
         {"steps_total", "counts", "steps", "Steps uploaded."},
@@ -83,15 +79,15 @@ static void write_tasks(struct buffer *out, json_t *statuses)
         json_array_foreach (statuses, index, status) {
             json_t *value = json_object_get(metrics[i].section ? json_object_get(status, metrics[i].section) : status,
                                             metrics[i].key);
-            buffer_printf(out, "dirk_%s{task=\"%s\"} %.16g\n", metrics[i].name, text_of(status, "name"),
+            buffer_printf(out, "dirk_%s{task=\"%s\"} %.16g\n", metrics[i].name, fields_text(status, "name"),
                           json_is_true(value) || json_is_string(value) ? 1 : json_number_value(value));
         }
     }
     declare(out, "phase", "1 for the phase that the task is in.");
     json_array_foreach (statuses, index, status)
         for (const char *const *phase = phase_names; *phase; phase++)
-            buffer_printf(out, "dirk_phase{task=\"%s\",phase=\"%s\"} %d\n", text_of(status, "name"), *phase,
-                          strcmp(*phase, text_of(status, "phase")) == 0);
+            buffer_printf(out, "dirk_phase{task=\"%s\",phase=\"%s\"} %d\n", fields_text(status, "name"), *phase,
+                          strcmp(*phase, fields_text(status, "phase")) == 0);
 }
 
 static void write_jobs(struct buffer *out, json_t *counts)
@@ -100,19 +96,20 @@ static void write_jobs(struct buffer *out, json_t *counts)
     size_t index;
     json_t *count;
     json_array_foreach (counts, index, count)
-        buffer_printf(out, "dirk_jobs{task=\"%s\",kind=\"%s\",state=\"%s\"} %lld\n", text_of(count, "task"),
-                      text_of(count, "kind"), text_of(count, "state"),
+        buffer_printf(out, "dirk_jobs{task=\"%s\",kind=\"%s\",state=\"%s\"} %lld\n", fields_text(count, "task"),
+                      fields_text(count, "kind"), fields_text(count, "state"),
                       json_integer_value(json_object_get(count, "jobs")));
 }
 
 dirk_status get_metrics(struct request *request)
 {
-    json_auto_t *statuses = NULL, *jobs = jobs_count(request->txn);
-    TRY(status_describe_all(request->txn, &statuses, &request->error));
+    json_auto_t *statuses = NULL, *jobs = jobs_count(request->txn, request->caller.id);
+    TRY(status_describe_all(request->txn, request->caller.id, &statuses, &request->error));
     TRY(request_end(request, DIRK_OK));
     struct buffer out = {0};
     write_tasks(&out, statuses);
     write_jobs(&out, jobs);
-    write_requests(&out);
+    if (!request->caller.limited) /* these count every task's requests */
+        write_requests(&out);
     return reply_buffer(request, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", &out);
 }

@@ -24,14 +24,17 @@ enum route_flag {
     TAKES_FILE = 16, /* its body is large, and is left undecoded */
     MAKES_TASK = 32, /* its task need not exist */
     TAKES_INVITATION = 64,
+    WHOLE_SERVER = 128,  /* it is closed to tokens that are limited to tasks */
+    AUDITS_ITSELF = 256, /* its handler writes the audit entry, to tell the outcome too */
 };
 
 struct route {
     const char *method, *path;
     unsigned roles;
     handler *handle;
-    unsigned flags;    /* enum route_flag */
-    unsigned wakes_on; /* enum change_kind: what a long poll runs the handler again for */
+    unsigned flags;     /* enum route_flag */
+    unsigned wakes_on;  /* enum change_kind: what a long poll runs the handler again for */
+    const char *action; /* what the audit log calls it, if it belongs there */
 };
 
 extern const struct route routes[];

@@ -7,6 +7,7 @@
 #include "server/store/log.h"
 
 #define FIRST_BACK_OFF_S 0.5
+#define LEAST_PRESENCE_S 3.0
 
 static json_t *describe_assignment(struct txn *txn, const struct job *job, const struct task *task, double lease_s)
 {
@@ -20,12 +21,14 @@ static json_t *describe_assignment(struct txn *txn, const struct job *job, const
     return failed ? NULL : json_incref(assignment);
 }
 
-dirk_status job_lease(struct txn *txn, const struct token *worker, double lease_s, json_t **assignment,
+dirk_status job_lease(struct txn *txn, const struct taker *worker, double lease_s, json_t **assignment,
                       double *ready_at, dirk_error *error)
 {
     struct job job;
     *assignment = NULL;
-    *ready_at = jobs_first_due(txn, JOB_QUEUED, &job) ? job.due : INFINITY;
+    double presence_s = fmax(lease_s, LEAST_PRESENCE_S);
+    workers_note(txn, worker, presence_s);
+    *ready_at = fmin(jobs_first_for(txn, worker, &job) ? job.due : INFINITY, clock_unix_s() + presence_s / 3);
     if (*ready_at > clock_unix_s())
         return DIRK_OK;
     struct task task = {0};
@@ -33,7 +36,7 @@ dirk_status job_lease(struct txn *txn, const struct token *worker, double lease_
     if (status == DIRK_OK) {
         job.state = JOB_RUNNING;
         job.attempt++;
-        job.worker = worker->id;
+        job.worker = worker->token;
         job_extend(txn, &job, lease_s);
         tasks_save(txn, &task);
         *assignment = describe_assignment(txn, &job, &task, lease_s);
@@ -48,6 +51,7 @@ dirk_status job_load_held(struct txn *txn, int64_t id, int64_t attempt, const st
 {
     if (!jobs_get(txn, id, job))
         return FAIL(error, DIRK_NOT_FOUND, "job: there is none with the id %ld", (long)id);
+    TRY(tokens_check_task(txn, worker, job->task, error));
     if (job->state == JOB_CANCELLED)
         return FAIL(error, DIRK_CONFLICT, "job %ld was cancelled", (long)id);
     bool live = job->state == JOB_DONE || (job->state == JOB_RUNNING && job->due > clock_unix_s());

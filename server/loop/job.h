@@ -7,8 +7,8 @@
 
 enum { JOB_MAX_FAILURES = 3 };
 
-/* Sets `*assignment` to a new object, or to NULL and `*ready_at` to when a job will be ready, which may be INFINITY. */
-dirk_status job_lease(struct txn *txn, const struct token *worker, double lease_s, json_t **assignment,
+/* Sets `*assignment` to a new object, or to NULL and `*ready_at` to when a waiting worker should look again. */
+dirk_status job_lease(struct txn *txn, const struct taker *worker, double lease_s, json_t **assignment,
                       double *ready_at, dirk_error *error);
 
 /* Loads a job and its task for the worker who holds its lease, and otherwise gives DIRK_CONFLICT. The attempt that

@@ -78,7 +78,7 @@ static dirk_status retire(struct launcher *launcher, int64_t token, const char *
     while (status == DIRK_OK && jobs_next_running(txn, job.id, &job))
         if (job.worker == token)
             status = job_fail(txn, &job, cause, false, error);
-    if (!clean && !jobs_ever_leased_by(txn, token) && jobs_first_due(txn, JOB_QUEUED, &job) &&
+    if (!clean && !jobs_ever_leased_by(txn, token) && jobs_first_for(txn, LAUNCHER_TAKER, &job) &&
         job.due <= clock_unix_s())
         status = job_fail(txn, &job, cause, false, error);
     return txn_end(txn, status, error);
@@ -90,7 +90,7 @@ static dirk_status start_worker(struct launcher *launcher, struct launched_worke
     snprintf(name, sizeof name, "local-%d", (int)(worker - launcher->workers) + 1);
     struct txn *txn;
     TRY(txn_begin(launcher->store, TXN_WRITE, &txn, error));
-    worker->token = tokens_create(txn, name, ROLE_WORKER, TOKEN_LAUNCHED, NAN, secret);
+    worker->token = tokens_create(txn, &(struct grant){name, ROLE_WORKER, TOKEN_LAUNCHED}, secret);
     TRY(txn_end(txn, DIRK_OK, error));
     dirk_error cause;
     if (spawn(launcher, secret, &worker->process, &cause) != DIRK_OK)

@@ -1,7 +1,5 @@
 #include "server/loop/status.h"
 
-#include <string.h>
-
 #include "server/loop/promotion.h"
 #include "server/store/effort.h"
 #include "server/store/jobs.h"
@@ -12,30 +10,43 @@ static const char *plural(int64_t count)
     return count == 1 ? "" : "s";
 }
 
-static const char *text_of(json_t *job, const char *key)
+static int state_of(json_t *job)
 {
-    const char *text = json_string_value(json_object_get(job, key));
-    return text ? text : "";
+    return fields_find_choice(job_state_names, fields_text(job, "state"));
+}
+
+static json_t *describe_missing_worker(struct txn *txn, const struct task *task, json_t *job)
+{
+    if (state_of(job) != JOB_QUEUED || workers_can_take(txn, task->job))
+        return NULL;
+    if (spec_is_native(&task->spec) || task->phase != PHASE_TRAINING)
+        return json_string("no worker that can take this job is connected: start one with `dirk worker`");
+    const char *kind = task->spec.learner.worker;
+    return json_sprintf("no worker of the kind \"%s\" is connected: start one, such as with "
+                        "`dirk worker --kind %s --run COMMAND`",
+                        kind, kind);
 }
 
 static json_t *describe_block(json_t *job)
 {
-    if (strcmp(text_of(job, "state"), job_state_names[JOB_FAILED]) != 0)
+    if (state_of(job) != JOB_FAILED)
         return NULL;
-    return json_sprintf("the %s job %lld failed %lld times: %s", text_of(job, "kind"),
+    return json_sprintf("the %s job %lld failed %lld times: %s", fields_text(job, "kind"),
                         json_integer_value(json_object_get(job, "id")),
-                        json_integer_value(json_object_get(job, "failures")), text_of(job, "error"));
+                        json_integer_value(json_object_get(job, "failures")), fields_text(job, "error"));
 }
 
 static json_t *describe_job_wait(const struct task *task, json_t *job)
 {
     const char *work = task->phase == PHASE_TRAINING ? "training" : "selection";
-    switch (fields_find_choice(job_state_names, text_of(job, "state"))) {
+    switch (state_of(job)) {
     case JOB_FAILED:
         return json_sprintf("an operator to retry %s", work);
     case JOB_RUNNING:
         return json_sprintf("%s to finish", work);
     default:
+        if (task->phase == PHASE_TRAINING && !spec_is_native(&task->spec))
+            return json_sprintf("a worker of the kind \"%s\" to start training", task->spec.learner.worker);
         return json_sprintf("a worker to start %s", work);
     }
 }
@@ -85,34 +96,35 @@ json_t *status_describe(struct txn *txn, const struct task *task)
     json_t *progress =
         json_pack("{sIsIsIso?sf}", "collected", (json_int_t)task->collected, "selected", settled + unsettled, "settled",
                   settled, "deadline", json_real(task_deadline(task)), "expert_seconds", effort_seconds(txn, task));
-    return json_pack("{ss sI sI ss so so sI so? sb sf ss so so so sO? sO sO}", //
-                     "name", task->name,                                       //
-                     "revision", (json_int_t)task->revision,                   //
-                     "round", (json_int_t)task->round,                         //
-                     "phase", phase_names[task->phase],                        //
-                     "policy", version_or_null(task->policy),                  //
-                     "candidate", version_or_null(task->candidate),            //
-                     "dataset", (json_int_t)task->dataset,                     //
-                     "blocked", describe_block(job),                           //
-                     "paused", task->paused,                                   //
-                     "beta", spec_beta(&task->spec, task->round),              //
-                     "epoch", task->epoch,                                     //
-                     "counts", counts,                                         //
-                     "progress", progress,                                     //
-                     "waiting_for", describe_wait(txn, task, job, unsettled),  //
-                     "job", job,                                               //
-                     "spec", task->spec.json,                                  //
+    return json_pack("{ss sI sI ss so so sI so? so? sb sf ss so so so sO? sO sO}", //
+                     "name", task->name,                                           //
+                     "revision", (json_int_t)task->revision,                       //
+                     "round", (json_int_t)task->round,                             //
+                     "phase", phase_names[task->phase],                            //
+                     "policy", version_or_null(task->policy),                      //
+                     "candidate", version_or_null(task->candidate),                //
+                     "dataset", (json_int_t)task->dataset,                         //
+                     "blocked", describe_block(job),                               //
+                     "no_worker", describe_missing_worker(txn, task, job),         //
+                     "paused", task->paused,                                       //
+                     "beta", spec_beta(&task->spec, task->round),                  //
+                     "epoch", task->epoch,                                         //
+                     "counts", counts,                                             //
+                     "progress", progress,                                         //
+                     "waiting_for", describe_wait(txn, task, job, unsettled),      //
+                     "job", job,                                                   //
+                     "spec", task->spec.json,                                      //
                      "settings", task->spec.settings);
 }
 
-dirk_status status_describe_all(struct txn *txn, json_t **statuses, dirk_error *error)
+dirk_status status_describe_all(struct txn *txn, int64_t viewer, json_t **statuses, dirk_error *error)
 {
-    json_auto_t *names = tasks_list(txn);
+    json_auto_t *names = tasks_list(txn, viewer);
     *statuses = json_array();
     struct task task = {0};
     dirk_status status = DIRK_OK;
     for (size_t i = 0; status == DIRK_OK && i < json_array_size(names); i++) {
-        status = tasks_load(txn, text_of(json_array_get(names, i), "name"), &task, error);
+        status = tasks_load(txn, fields_text(json_array_get(names, i), "name"), &task, error);
         if (status == DIRK_OK && json_array_append_new(*statuses, status_describe(txn, &task)) != 0)
             status = FAIL_NO_MEMORY(error);
     }

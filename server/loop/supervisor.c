@@ -35,14 +35,14 @@ static dirk_status end_what_is_overdue(struct launcher *launcher, dirk_error *er
     TRY(txn_begin(launcher->store, TXN_WRITE, &txn, error));
     dirk_status status = DIRK_OK;
     struct job job;
-    while (status == DIRK_OK && jobs_first_due(txn, JOB_RUNNING, &job) && job.due <= clock_unix_s()) {
+    while (status == DIRK_OK && jobs_first_to_lapse(txn, &job) && job.due <= clock_unix_s()) {
         status = job_fail(txn, &job, "the worker's lease lapsed: it sent no heartbeat in time", false, error);
         launcher_kill(launcher, job.worker);
     }
     json_auto_t *overdue = tasks_list_overdue(txn);
     struct task task = {0};
     for (size_t i = 0; status == DIRK_OK && i < json_array_size(overdue); i++) {
-        status = tasks_load(txn, json_string_value(json_object_get(json_array_get(overdue, i), "name")), &task, error);
+        status = tasks_load(txn, fields_text(json_array_get(overdue, i), "name"), &task, error);
         if (status == DIRK_OK)
             round_continue(txn, &task);
     }
@@ -56,8 +56,8 @@ static dirk_status tend(struct launcher *launcher, double *next_at, dirk_error *
     struct txn *txn;
     TRY(txn_begin(launcher->store, TXN_READ, &txn, error));
     struct job running, queued;
-    *next_at = fmin(tasks_next_deadline(txn), jobs_first_due(txn, JOB_RUNNING, &running) ? running.due : INFINITY);
-    bool has_queued = jobs_first_due(txn, JOB_QUEUED, &queued);
+    *next_at = fmin(tasks_next_deadline(txn), jobs_first_to_lapse(txn, &running) ? running.due : INFINITY);
+    bool has_queued = jobs_first_for(txn, LAUNCHER_TAKER, &queued);
     TRY(txn_end(txn, DIRK_OK, error));
     if (*next_at <= clock_unix_s())
         return end_what_is_overdue(launcher, error);
@@ -68,9 +68,21 @@ static dirk_status tend(struct launcher *launcher, double *next_at, dirk_error *
     return DIRK_OK;
 }
 
+static dirk_status note_launcher(const struct launcher *launcher, dirk_error *error)
+{
+    struct txn *txn;
+    TRY(txn_begin(launcher->store, TXN_WRITE, &txn, error));
+    workers_forget_absent(txn);
+    if (launcher->max_workers)
+        workers_note(txn, LAUNCHER_TAKER, INFINITY);
+    return txn_end(txn, DIRK_OK, error);
+}
+
 dirk_status supervisor_run(struct launcher *launcher, int signals, void (*report)(const dirk_error *),
                            dirk_error *error)
 {
+    if (note_launcher(launcher, error) != DIRK_OK)
+        report(error);
     struct watch watch;
     TRY(watch_start(store_watches(launcher->store), &watch, NULL, CHANGE_SCHEDULE, error));
     for (bool stopping = false; !stopping;) {

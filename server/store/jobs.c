@@ -6,6 +6,7 @@
 
 #include "schema/clock.h"
 #include "server/store/db.h"
+#include "server/store/reach.h"
 
 enum { MAX_LOG_BYTES = 1 << 20, MAX_ERROR_CHARACTERS = 2000 };
 
@@ -13,7 +14,15 @@ const char *const job_kind_names[] = {"select", "train", NULL};
 const char *const job_state_names[] = {"queued", "running", "done", "failed", "cancelled", NULL};
 
 #define FROM_JOBS " FROM jobs JOIN tasks ON tasks.id = jobs.task "
-#define SELECT_JOB "SELECT jobs.id, attempt, failures, jobs.dataset, worker, kind, state, due, name" FROM_JOBS
+#define JOB_COLUMNS "jobs.id, attempt, failures, jobs.dataset, worker, kind, state, name"
+#define SELECT_JOB "SELECT " JOB_COLUMNS ", due" FROM_JOBS
+/* The workers that may work on the job's task. */
+#define FROM_WORKERS                                                                                                   \
+    " FROM workers LEFT JOIN tokens ON tokens.id = token WHERE revoked IS NULL AND " LIST_HOLDS("tokens.tasks",        \
+                                                                                                "tasks.name")
+#define SUITS(kind, selects)                                                                                           \
+    "iif(jobs.kind = 'train', worker_kind = " kind ", " selects " AND " kind " IN (worker_kind, '" SPEC_NATIVE_WORKER  \
+    "'))"
 #define SELECT_DESCRIPTION                                                                                             \
     "SELECT jobs.id, name AS task, kind, jobs.round, state, attempt, failures, "                                       \
     "(SELECT name FROM tokens WHERE tokens.id = worker) AS worker, progress, error, jobs.created, started, "           \
@@ -22,12 +31,13 @@ const char *const job_state_names[] = {"queued", "running", "done", "failed", "c
 int64_t jobs_insert(struct txn *txn, const struct task *task, enum job_kind kind, json_t *tally)
 {
     char *tally_text = db_dump(txn, tally);
-    int64_t id = QUERY_INT(txn,
-                           "INSERT INTO jobs (task, kind, state, due, created, round, dataset, policy, tally, spec) "
-                           "SELECT id, ?2, 'queued', ?3, ?3, ?4, ?5, nullif(?6, 0), ?7, spec FROM tasks WHERE id = ?1 "
-                           "RETURNING id",
-                           INT(task->id), TEXT(job_kind_names[kind]), REAL(clock_unix_s()), INT(task->round),
-                           INT(task->dataset), INT(task->policy), TEXT(tally_text));
+    int64_t id = QUERY_INT(
+        txn,
+        "INSERT INTO jobs (task, kind, state, due, created, round, dataset, policy, tally, spec, worker_kind) "
+        "SELECT id, ?2, 'queued', ?3, ?3, ?4, ?5, nullif(?6, 0), ?7, spec, ?8 FROM tasks WHERE id = ?1 "
+        "RETURNING id",
+        INT(task->id), TEXT(job_kind_names[kind]), REAL(clock_unix_s()), INT(task->round), INT(task->dataset),
+        INT(task->policy), TEXT(tally_text), TEXT(task->spec.learner.worker));
     free(tally_text);
     txn_announce(txn, task->name, CHANGE_SCHEDULE);
     return id;
@@ -45,6 +55,11 @@ void jobs_save(struct txn *txn, const struct job *job)
         "ended = iif(?2 IN ('queued', 'running'), NULL, ?7), progress = iif(?2 = 'done', 1, progress) WHERE id = ?1",
         INT(job->id), TEXT(job_state_names[job->state]), REAL(job->due), INT(job->attempt), INT(job->failures),
         INT(job->worker), REAL(now));
+    if (job->state == JOB_RUNNING) /* a busy worker asks for nothing, and is present all the same */
+        EXECUTE(txn,
+                "UPDATE workers SET until = max(until, ?) WHERE token = ? AND kind = (SELECT worker_kind FROM jobs "
+                "WHERE id = ?)",
+                REAL(job->due), INT(job->worker), INT(job->id));
     txn_announce(txn, job->task, CHANGE_SCHEDULE);
 }
 
@@ -60,9 +75,9 @@ static bool read_job(struct txn *txn, sqlite3_stmt *row, struct job *job)
         .worker = sqlite3_column_int64(row, 4),
         .kind = fields_find_choice(job_kind_names, db_text(row, 5)),
         .state = fields_find_choice(job_state_names, db_text(row, 6)),
-        .due = sqlite3_column_double(row, 7),
+        .due = sqlite3_column_double(row, 8),
     };
-    COPY_TEXT(job->task, row, 8);
+    COPY_TEXT(job->task, row, 7);
     return job->kind >= 0 && job->state >= 0;
 }
 
@@ -71,9 +86,21 @@ bool jobs_get(struct txn *txn, int64_t id, struct job *job)
     return read_job(txn, QUERY(txn, SELECT_JOB "WHERE jobs.id = ?", INT(id)), job);
 }
 
-bool jobs_first_due(struct txn *txn, enum job_state state, struct job *job)
+bool jobs_first_to_lapse(struct txn *txn, struct job *job)
 {
-    return read_job(txn, QUERY(txn, SELECT_JOB "WHERE state = ? ORDER BY due LIMIT 1", TEXT(job_state_names[state])),
+    return read_job(txn, QUERY(txn, SELECT_JOB "WHERE state = 'running' ORDER BY due LIMIT 1", NO_VALUES), job);
+}
+
+#define LAST_OWN_SELECTOR "(SELECT coalesce(max(until), 0)" FROM_WORKERS " AND workers.kind = worker_kind AND selects)"
+
+bool jobs_first_for(struct txn *txn, const struct taker *taker, struct job *job)
+{
+    return read_job(txn,
+                    QUERY(txn,
+                          "SELECT " JOB_COLUMNS ", iif(worker_kind = ?2, due, max(due, " LAST_OWN_SELECTOR
+                          ")) AS ready" FROM_JOBS "WHERE state = 'queued' AND " SUITS("?2", "?3") " AND " REACHES(
+                              "?1", "tasks.name") " ORDER BY ready LIMIT 1",
+                          INT(taker->token), TEXT(taker->kind), INT(taker->selects)),
                     job);
 }
 
@@ -89,13 +116,37 @@ bool jobs_ever_leased_by(struct txn *txn, int64_t worker)
     return QUERY_INT(txn, "SELECT 1 FROM jobs WHERE worker = ? ORDER BY id DESC", INT(worker));
 }
 
+void workers_note(struct txn *txn, const struct taker *taker, double seconds)
+{
+    double now = clock_unix_s();
+    EXECUTE(txn,
+            "INSERT INTO workers (kind, token, selects, until) VALUES (?, ?, ?, ?4) "
+            "ON CONFLICT DO UPDATE SET until = ?4 WHERE until < ?5",
+            TEXT(taker->kind), INT(taker->token), INT(taker->selects), REAL(now + seconds), REAL(now + 0.75 * seconds));
+}
+
+void workers_forget_absent(struct txn *txn)
+{
+    EXECUTE(txn, "DELETE FROM workers WHERE until < ? OR token = 0", REAL(clock_unix_s()));
+}
+
+bool workers_can_take(struct txn *txn, int64_t job)
+{
+    return QUERY_INT(txn,
+                     "SELECT EXISTS (SELECT 1" FROM_WORKERS
+                     " AND until > ?2 AND " SUITS("workers.kind", "selects") ")" FROM_JOBS "WHERE jobs.id = ?1",
+                     INT(job), REAL(clock_unix_s()));
+}
+
 bool jobs_report(struct txn *txn, const struct job *job, double progress, json_t *metrics)
 {
     char *text = db_dump(txn, metrics);
-    if (text)
-        EXECUTE(txn, "UPDATE jobs SET metrics = ? WHERE id = ?", TEXT(text), INT(job->id));
+    bool changed = EXECUTE(txn,
+                           "UPDATE jobs SET progress = coalesce(?2, progress), metrics = coalesce(?3, metrics) "
+                           "WHERE id = ?1 AND (progress != ?2 OR metrics != ?3)",
+                           INT(job->id), REAL(progress), TEXT(text));
     free(text);
-    return EXECUTE(txn, "UPDATE jobs SET progress = ?1 WHERE id = ?2 AND progress != ?1", REAL(progress), INT(job->id));
+    return changed;
 }
 
 static void insert_log(struct txn *txn, const struct job *job, const char *text, const char *ending)
@@ -127,12 +178,12 @@ json_t *jobs_describe(struct txn *txn, int64_t id)
     return QUERY_OBJECT(txn, SELECT_DESCRIPTION "WHERE jobs.id = ?", INT(id));
 }
 
-json_t *jobs_list(struct txn *txn, const char *task, int64_t before, int64_t limit)
+#define PAGE REACHES("?4", "tasks.name") " AND jobs.id < ?2 ORDER BY jobs.id DESC LIMIT ?3"
+
+json_t *jobs_list(struct txn *txn, int64_t viewer, const char *task, int64_t before, int64_t limit)
 {
-    return QUERY_OBJECTS(txn,
-                         task ? SELECT_DESCRIPTION "WHERE name = ?1 AND jobs.id < ?2 ORDER BY jobs.id DESC LIMIT ?3"
-                              : SELECT_DESCRIPTION "WHERE jobs.id < ?2 ORDER BY jobs.id DESC LIMIT ?3",
-                         TEXT(task), INT(before < 0 ? INT64_MAX : before), INT(limit));
+    return QUERY_OBJECTS(txn, task ? SELECT_DESCRIPTION "WHERE name = ?1 AND " PAGE : SELECT_DESCRIPTION "WHERE " PAGE,
+                         TEXT(task), INT(before < 0 ? INT64_MAX : before), INT(limit), INT(viewer));
 }
 
 json_t *jobs_read_log(struct txn *txn, int64_t id)
@@ -150,8 +201,10 @@ json_t *jobs_assignment(struct txn *txn, int64_t id)
                         INT(id));
 }
 
-json_t *jobs_count(struct txn *txn)
+json_t *jobs_count(struct txn *txn, int64_t viewer)
 {
-    return QUERY_OBJECTS(txn, "SELECT name AS task, kind, state, count(*) AS jobs" FROM_JOBS "GROUP BY 1, 2, 3",
-                         NO_VALUES);
+    return QUERY_OBJECTS(txn,
+                         "SELECT name AS task, kind, state, count(*) AS jobs" FROM_JOBS
+                         "WHERE " REACHES("?1", "tasks.name") " GROUP BY 1, 2, 3",
+                         INT(viewer));
 }

@@ -6,6 +6,7 @@
 #include "schema/clock.h"
 #include "schema/rollout.h"
 #include "server/store/db.h"
+#include "server/store/reach.h"
 
 int64_t policies_insert(struct txn *txn, const struct task *task, const struct policy_row *policy, int64_t job,
                         json_t *tally)
@@ -114,16 +115,20 @@ json_t *robots_list(struct txn *txn, const struct task *task)
         txn,
         "WITH uploads AS (SELECT robot AS name, max(version), created, policy, count(*) AS rollouts FROM rollouts "
         "WHERE task = ?1 GROUP BY robot), "
-        "seen AS (SELECT name, max(last_seen) AS last_seen, max(role = 'robot' AND revoked IS NULL) AS working "
-        "FROM tokens GROUP BY name), "
-        "pinned AS (SELECT robot AS name, policy AS pin FROM pins WHERE task = ?1), "
-        "names AS (SELECT name FROM uploads UNION SELECT name FROM seen WHERE working UNION SELECT name FROM pinned) "
-        "SELECT name, nullif(max(coalesce(last_seen, 0), coalesce(created, 0)), 0) AS last_seen, "
-        "created AS last_upload, coalesce(rollouts, 0) AS rollouts, policy, pin, "
-        "name IN (SELECT value FROM json_each(?2)) AS 'trial:bool' "
-        "FROM names LEFT JOIN uploads USING (name) LEFT JOIN seen USING (name) LEFT JOIN pinned USING (name) "
-        "ORDER BY name",
-        INT(task->id), TEXT(trial_robots));
+        "seen AS (SELECT name, max(last_seen) AS last_seen, "
+        "max(role = 'robot' AND revoked IS NULL AND coalesce(expires > ?4, 1)) AS working "
+        "FROM tokens WHERE " LIST_HOLDS(
+            "tokens.tasks",
+            "?3") " GROUP BY name), "
+                  "pinned AS (SELECT robot AS name, policy AS pin FROM pins WHERE task = ?1), "
+                  "names AS (SELECT name FROM uploads UNION SELECT name FROM seen WHERE working UNION SELECT name FROM "
+                  "pinned) "
+                  "SELECT name, nullif(max(coalesce(last_seen, 0), coalesce(created, 0)), 0) AS last_seen, "
+                  "created AS last_upload, coalesce(rollouts, 0) AS rollouts, policy, pin, "
+                  "name IN (SELECT value FROM json_each(?2)) AS 'trial:bool' "
+                  "FROM names LEFT JOIN uploads USING (name) LEFT JOIN seen USING (name) LEFT JOIN pinned USING (name) "
+                  "ORDER BY name",
+        INT(task->id), TEXT(trial_robots), TEXT(task->name), REAL(clock_unix_s()));
     free(trial_robots);
     return robots;
 }

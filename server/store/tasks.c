@@ -7,6 +7,7 @@
 
 #include "schema/clock.h"
 #include "server/store/db.h"
+#include "server/store/reach.h"
 
 const char *const phase_names[] = {"collecting", "labeling", "training", NULL};
 
@@ -95,9 +96,10 @@ void tasks_replace_spec(struct txn *txn, struct task *task, struct spec *spec)
     spec->json = spec->settings = NULL;
 }
 
-json_t *tasks_list(struct txn *txn)
+json_t *tasks_list(struct txn *txn, int64_t viewer)
 {
-    return QUERY_OBJECTS(txn, "SELECT name FROM tasks ORDER BY name", NO_VALUES);
+    return QUERY_OBJECTS(
+        txn, "SELECT name, id, revision FROM tasks WHERE " REACHES("?1", "tasks.name") " ORDER BY name", INT(viewer));
 }
 
 json_t *tasks_list_overdue(struct txn *txn)

@@ -37,7 +37,7 @@ void tasks_replace_spec(struct txn *txn, struct task *task, struct spec *spec);
 /* When labeling ends by itself, or NAN. */
 double task_deadline(const struct task *task);
 
-/* New arrays of {"name"}. */
-json_t *tasks_list(struct txn *txn);
+/* New arrays of objects with a "name". */
+json_t *tasks_list(struct txn *txn, int64_t viewer); /* those that this token reaches */
 json_t *tasks_list_overdue(struct txn *txn);
 double tasks_next_deadline(struct txn *txn);

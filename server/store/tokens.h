@@ -15,21 +15,40 @@ enum { TOKEN_SECRET_BYTES = 64 }; /* with room for its NUL */
 struct token {
     int64_t id;
     char name[NAME_MAX_BYTES + 1];
-    int role; /* enum role */
-    int kind; /* enum token_kind */
+    int role;             /* enum role */
+    int kind;             /* enum token_kind */
+    bool limited;         /* to some tasks */
+    double ends, expires; /* as the first migration describes them; INFINITY for never */
     double last_seen;
 };
 
-/* Returns its id. `expires` is NAN for never. */
-int64_t tokens_create(struct txn *txn, const char *name, enum role role, enum token_kind kind, double expires,
-                      char secret[TOKEN_SECRET_BYTES]);
+/* What a new token allows. */
+struct grant {
+    const char *name;
+    int role;          /* enum role */
+    int kind;          /* enum token_kind */
+    json_t *tasks;     /* their names, or NULL for all */
+    double ends;       /* 0 for never */
+    double lifetime_s; /* 0 for as long as that */
+};
+
+/* Returns its id. */
+int64_t tokens_create(struct txn *txn, const struct grant *grant, char secret[TOKEN_SECRET_BYTES]);
 
 /* These find only what still works. */
 bool tokens_find(struct txn *txn, const char *secret, struct token *token);
 bool tokens_get(struct txn *txn, int64_t id, struct token *token);
 /* DIRK_UNAUTHENTICATED once it no longer does. */
 dirk_status tokens_check(struct txn *txn, int64_t id, dirk_error *error);
-json_t *tokens_list(struct txn *txn);
+
+/* A new array of the names that it is limited to, or NULL if it is not. */
+json_t *tokens_tasks(struct txn *txn, const struct token *token);
+/* DIRK_FORBIDDEN if it is limited to other tasks. */
+dirk_status tokens_check_task(struct txn *txn, const struct token *token, const char *task, dirk_error *error);
+
+/* A viewer oversees the tokens that reach no task beyond the viewer's own. */
+json_t *tokens_list(struct txn *txn, int64_t viewer);
+bool tokens_overseen(struct txn *txn, int64_t viewer, int64_t id);
 
 void tokens_mark_seen(struct txn *txn, int64_t id);
 void tokens_revoke(struct txn *txn, int64_t id);

@@ -83,7 +83,6 @@ def test_tokens_are_trimmed_and_never_break_a_header(server, mock, tmp_path):
     token = server.user("robot-1", "robot").token
     (tmp_path / "token").write_bytes(f" {token}\r\n".encode())
     assert whoami(server.client_env(), "--token-file", tmp_path / "token")["name"] == "robot-1"
-    assert whoami(server.client_env(), "--token", token + "\n")["name"] == "robot-1"
     assert whoami(server.client_env(f"\t{token}\n"))["name"] == "robot-1"
     message = failure(mock.env | {"DIRK_TOKEN": "secret\r\nX-Other: 1"}, "whoami")
     assert "one word" in message and "secret" not in message

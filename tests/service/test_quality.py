@@ -202,7 +202,6 @@ def test_beta_decays_to_its_floor_and_comes_with_the_policy(scenario):
         task.advance()
         task.train()
     assert betas == [1, 0.5, 0.25, 0.2]
-    assert task.robot.ok("GET", "/tasks/t/policies/current").headers["Dirk-Beta"] == "0.2"
 
 
 def test_overlapping_withdrawals_are_restored_in_reverse_and_spare_earlier_labels(scenario):
