@@ -18,7 +18,7 @@ from pathlib import Path
 
 from dirkd import BUILD
 
-from . import ingest, learner, report, studio
+from . import contention, ingest, learner, report, scale, studio, turnaround
 from .report import Row
 from .session import Session
 
@@ -27,6 +27,9 @@ MEMORY_TARGET_MB = 256
 PARTS: dict[str, Callable[[Session], Iterator[Row]]] = {
     "ingest": ingest.measure,
     "studio": studio.measure,
+    "scale": scale.measure,
+    "contention": contention.measure,
+    "turnaround": turnaround.measure,
     "learner": learner.measure,
 }
 
@@ -66,7 +69,9 @@ def describe(session: Session, seconds: float) -> str:
 
 def memory_rows(session: Session) -> list[Row]:
     heaviest = sorted(session.peak_bytes.items(), key=lambda peak: -peak[1])[:1]
-    return [Row("Server's peak memory", part, "", "MB", peak / 1e6, at_most=MEMORY_TARGET_MB) for part, peak in heaviest]
+    return [
+        Row("Server's peak memory", part, "", "MB", peak / 1e6, at_most=MEMORY_TARGET_MB) for part, peak in heaviest
+    ]
 
 
 def main() -> int:
@@ -75,6 +80,7 @@ def main() -> int:
     rows: list[Row] = []
     failed = []
     with tempfile.TemporaryDirectory(prefix="bench-speed-", dir=arguments.scratch.resolve()) as scratch:
+        os.environ["DIRK_SPOOL"] = f"{scratch}/spool"  # of this process's robots
         repeats = arguments.repeats or (1 if arguments.quick else 3)
         session = Session(Path(scratch), arguments.quick, arguments.alone, repeats, arguments.only)
         for part in arguments.parts or PARTS:
@@ -88,7 +94,9 @@ def main() -> int:
     if not rows and not failed:
         sys.exit("No row matches. --alone leaves out the learner's.")
     rows += memory_rows(session)
-    setting = describe(session, time.monotonic() - begin_s) + "".join(f" **The part {part} failed.**" for part in failed)
+    setting = describe(session, time.monotonic() - begin_s) + "".join(
+        f" **The part {part} failed.**" for part in failed
+    )
     results = [asdict(row) | {"ratio": row.ratio, "met": row.met} for row in rows]
     saved = {"setting": setting, "failed": failed, "peak_bytes": session.peak_bytes, "rows": results}
     arguments.json.write_text(json.dumps(saved, indent=1) + "\n")

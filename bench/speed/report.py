@@ -23,10 +23,13 @@ class Row:
     at_most: float | None = None
     note: str = ""
     spread: float | None = None  # half the range of the repeats' ratios, over their median
+    times_faster: bool = False  # of two times: the ratio is peer ÷ ours
 
     @property
     def ratio(self) -> float | None:
-        return None if self.peer is None else self.ours / self.peer
+        if self.peer is None:
+            return None
+        return self.peer / self.ours if self.times_faster else self.ours / self.peer
 
     @property
     def met(self) -> bool | None:
@@ -52,7 +55,8 @@ def quantity(value: float, unit: str) -> str:
 
 def cells(row: Row) -> list[str]:
     peer = "" if row.peer is None else f"{quantity(row.peer, row.unit)}, {row.peer_name}"
-    ratio = "" if row.ratio is None else number(row.ratio) + ("" if row.spread is None else f" ±{row.spread:.0%}")
+    ratio = "" if row.ratio is None else number(row.ratio) + " times faster" * row.times_faster
+    ratio += "" if row.spread is None else f" ±{row.spread:.0%}"
     bounds = [f"{sign} {bound:g}" for sign, bound in (("≥", row.at_least), ("≤", row.at_most)) if bound is not None]
     target = ", ".join(bounds) + (f" {row.unit}" if bounds and not row.peer_name else "")
     verdict = {True: "met", False: "**missed**", None: ""}[row.met]

@@ -30,7 +30,7 @@ class Contest:
     unlabeled_project: int = 0
 
     def compare(self, work: str, target: float, sides: dict[tuple[str, str], Side], peer: Side) -> Iterator[Row]:
-        """`sides` are by way and interface. At full size, the peer's import and export take so long that one will do."""
+        """`sides` are by way and interface. At full size the peer imports and exports once, as that takes long."""
         cases = {key: f"{len(self.rows):,} states, {key[0]}" for key in sides}
         sides = {key: side for key, side in sides.items() if self.session.wants(work, cases[key], key[1])}
         if not sides:
@@ -105,7 +105,9 @@ class Contest:
             for via in (HTTP, LIBRARY, PYTHON)
         }
         yield from self.compare("Claim and label", 50, labelers, self.peer_labels)
-        ways_out: dict[tuple[str, str], Side] = {key: partial(self.our_export, way) for key, way in exports.WAYS.items()}
+        ways_out: dict[tuple[str, str], Side] = {
+            key: partial(self.our_export, way) for key, way in exports.WAYS.items()
+        }
         yield from self.compare("Export", 100, ways_out, self.peer_export)
 
 

@@ -25,8 +25,8 @@ static dirk_status timed(struct link *link, const char *task, const char *route,
 static void append_label(struct buffer *body, json_t *claim)
 {
     json_t *state = json_object_get(json_object_get(claim, "observation"), "state");
-    buffer_printf(body, "{\"rollout\":\"%s\",\"step\":%lld,\"action\":",
-                  json_string_value(json_object_get(claim, "rollout")),
+    buffer_printf(body,
+                  "{\"rollout\":\"%s\",\"step\":%lld,\"action\":", json_string_value(json_object_get(claim, "rollout")),
                   json_integer_value(json_object_get(claim, "step")));
     for (size_t i = 0; i < ACTION_SIZE; i++)
         buffer_printf(body, "%c%.9g", i ? ',' : '[', json_number_value(json_array_get(state, i)) / 2);

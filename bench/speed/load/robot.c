@@ -1,4 +1,5 @@
-/* A robot that waits for the next policy, and acts with it once. It prints a span when it is ready, and another then. */
+/* A robot that waits for the next policy, and acts with it once. It prints a span when it is ready, and another then.
+ */
 #include <stdio.h>
 
 #include "bench/speed/load/load.h"
@@ -29,7 +30,9 @@ static dirk_status act_with_next(dirk_robot *robot, size_t state_size, dirk_erro
 dirk_status load_act(char **words, dirk_error *error)
 {
     dirk_robot *robot = NULL;
-    TRY(dirk_robot_open(words[0], NULL, &robot, error));
+    dirk_robot_options options = DIRK_ROBOT_OPTIONS_INIT;
+    options.patience_s = WAIT_S;
+    TRY(dirk_robot_open(words[0], &options, &robot, error));
     dirk_status status = act_with_next(robot, (size_t)load_number(words[1]), error);
     dirk_robot_close(robot, &(dirk_error){0});
     return status;
