@@ -80,8 +80,15 @@ class LabelStudio:
         return seconds
 
     def export(self, project: int, count: int) -> float:
-        path = f"/api/projects/{project}/export?exportType=JSON&download_resources=false"
-        seconds, reply = timed(lambda: self.send("GET", path))
+        """A snapshot that expands nothing, which is quicker than any format of its direct export."""
+        path = f"/api/projects/{project}/exports/"
+        bare = {part: {"only_id": True} for part in ("drafts", "predictions", "annotations__completed_by")}
+
+        def take_snapshot() -> bytes:
+            snapshot = self.json("POST", path, {"serialization_options": bare | {"include_annotation_history": False}})
+            return self.send("GET", f"{path}{snapshot['id']}/download?exportType=JSON")
+
+        seconds, reply = timed(take_snapshot)
         tasks = json.loads(reply)
         seen = np.array([task["data"]["state"] for task in tasks])
         actions = np.array([json.loads(task["annotations"][0]["result"][0]["value"]["text"][0]) for task in tasks])

@@ -14,7 +14,8 @@ static dirk_status timed(struct link *link, const char *task, const char *route,
 {
     char path[PATH_BYTES];
     snprintf(path, sizeof path, "/tasks/%s%s%s", task, body ? "/" : "", body ? route : "");
-    const dirk_request request = {body ? "POST" : "GET", path, body ? body->data : NULL, body ? body->size : 0};
+    const dirk_request request = {body ? "POST" : "GET", path, body ? body->data : NULL, body ? body->size : 0,
+                                  .repeatable = true};
     double begin_s = clock_steady_s();
     TRY(link_request(link, &request, reply, error));
     load_print_span(route, begin_s);
