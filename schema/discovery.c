@@ -18,7 +18,7 @@ static bool join(char path[PATH_MAX], const char *folder, const char *name)
     return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
 }
 
-static bool user_folder(const char *variable, const char *fallback, const char *name, char path[PATH_MAX])
+bool discovery_user_folder(const char *variable, const char *fallback, const char *name, char path[PATH_MAX])
 {
     const char *base = getenv(variable), *home = getenv("HOME");
     if (base && *base)
@@ -28,7 +28,7 @@ static bool user_folder(const char *variable, const char *fallback, const char *
 
 static bool links_folder(char path[PATH_MAX])
 {
-    return user_folder("XDG_STATE_HOME", ".local/state", "dirk/servers", path);
+    return discovery_user_folder("XDG_STATE_HOME", ".local/state", "dirk/servers", path);
 }
 
 static bool own_link(char path[PATH_MAX])
@@ -39,7 +39,7 @@ static bool own_link(char path[PATH_MAX])
 
 dirk_status discovery_default_data_dir(char path[PATH_MAX], dirk_error *error)
 {
-    if (user_folder("XDG_DATA_HOME", ".local/share", "dirk", path))
+    if (discovery_user_folder("XDG_DATA_HOME", ".local/share", "dirk", path))
         return DIRK_OK;
     return FAIL(error, DIRK_INVALID, "HOME is not set, so name the data folder with --data");
 }

@@ -18,6 +18,9 @@ struct local_server {
     char token[128];
 };
 
+/* $VARIABLE/NAME, or ~/FALLBACK/NAME. False if neither is set. */
+bool discovery_user_folder(const char *variable, const char *fallback, const char *name, char path[PATH_MAX]);
+
 /* $XDG_DATA_HOME/dirk, or ~/.local/share/dirk. */
 dirk_status discovery_default_data_dir(char path[PATH_MAX], dirk_error *error);
 

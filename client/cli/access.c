@@ -62,7 +62,8 @@ static dirk_status run_with_url(struct invocation *invocation, dirk_error *error
     json_auto_t *reply = NULL;
     TRY(route_call(invocation, invocation->command->data, &reply, error));
     const char *path = api_text(reply, "path");
-    json_object_set_new(reply, "url", json_sprintf("%s%s", dirk_client_url(invocation->client), path ? path : ""));
+    const char *url = dirk_client_url(invocation->client);
+    json_object_set_new(reply, "url", json_sprintf("%.*s%s", (int)strcspn(url, "#"), url, path ? path : ""));
     return route_show(invocation, invocation->command->data, reply, error);
 }
 

@@ -61,7 +61,7 @@ void dirk_client_free(dirk_client *client)
 
 const char *dirk_client_url(const dirk_client *client)
 {
-    return client->endpoint.url;
+    return client->endpoint.pinned_url;
 }
 
 const char *dirk_client_header(dirk_client *client, const char *name)

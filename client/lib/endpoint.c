@@ -67,9 +67,12 @@ static dirk_status set_url(struct endpoint *endpoint, const char *text, dirk_err
 {
     char *url = endpoint->url, *host = NULL;
     TRY(copy_word(text, "the server's URL", url, error));
+    char mark[ENDPOINT_MAX_TEXT_BYTES];
+    snprintf(mark, sizeof mark, "%s", url + strcspn(url, "#"));
     TRY(take_pin(endpoint, error));
     for (size_t size = strlen(url); size && url[size - 1] == '/';)
         url[--size] = 0;
+    stpcpy(stpcpy(endpoint->pinned_url, url), mark);
     CURLU *parsed = curl_url();
     bool valid = (strncmp(url, "http://", 7) == 0 || strncmp(url, "https://", 8) == 0) && !strpbrk(url, "?#@") &&
                  curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK &&

@@ -7,8 +7,9 @@
 enum { ENDPOINT_MAX_TEXT_BYTES = 1024 };
 
 struct endpoint {
-    char url[ENDPOINT_MAX_TEXT_BYTES]; /* with no pin, and no slash at its end */
-    char pin[64];                      /* as libcurl takes it; "" to check the certificate's chain and name */
+    char url[ENDPOINT_MAX_TEXT_BYTES];        /* with no pin, and no slash at its end */
+    char pinned_url[ENDPOINT_MAX_TEXT_BYTES]; /* the same with its pin, if it has one */
+    char pin[64];                             /* as libcurl takes it; "" to check the certificate's chain and name */
     char token[ENDPOINT_MAX_TEXT_BYTES];
     char data_dir[PATH_MAX];     /* of the local server that gave the address or the token, or "" */
     bool local_url, local_token; /* which of them it gave */
