@@ -45,8 +45,6 @@ int main(int argc, char **argv)
         status = run_episode(robot, 6.283f * (float)i / EPISODES, &error);
     if (status != DIRK_OK)
         fprintf(stderr, "%s\n", error.message);
-    if (robot && dirk_robot_inspect(robot)->unsent && dirk_robot_save_unsent(robot, ".", &error) == DIRK_OK)
-        fprintf(stderr, "saved the unsent rollouts here, for `dirk rollouts upload`\n");
     if (dirk_robot_close(robot, &error) != DIRK_OK)
         fprintf(stderr, "%s\n", error.message);
     return status != DIRK_OK;

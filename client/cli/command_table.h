@@ -18,3 +18,4 @@ COMMANDS(act_commands)
 /* The built-in robot */
 COMMANDS(demo_commands)
 COMMANDS(robot_commands)
+COMMANDS(spool_commands)

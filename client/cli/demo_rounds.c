@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 #include "client/cli/robot_pace.h"
@@ -44,13 +45,8 @@ void demo_print_command(const char *command, const char *data_dir)
 static dirk_status clone_demonstration(struct run *run, int64_t steps, dirk_error *error)
 {
     struct driver *driver = &run->driver;
-    dirk_client *client;
     bool created;
-    TRY(dirk_client_open(&run->demo->connection, &client, error));
-    dirk_status status = driver_prepare_task(driver, client, &created, error);
-    dirk_client_free(client);
-    TRY(status);
-    TRY(driver_open(driver, &run->demo->connection, error));
+    TRY(driver_open(driver, &run->demo->connection, &created, error));
 
     struct episode episode;
     driver->max_steps = steps;
@@ -173,14 +169,16 @@ static dirk_status serve_own_task(struct run *run, dirk_error *error)
 static dirk_status with_car(const struct demo *demo, const char *task, dirk_status (*story)(struct run *, dirk_error *),
                             json_int_t *labels, dirk_error *error)
 {
+    char spool[PATH_MAX];
+    snprintf(spool, sizeof spool, "%s/robot-spool", demo->data_dir);
     struct run run = {.demo = demo,
-                      .driver = {.kind = &sim_drive, .task = task, .camera = true},
+                      .driver = {.kind = &sim_drive, .task = task, .spool = spool, .camera = true},
                       .pace = {.driver = &run.driver},
                       .labels = *labels};
     dirk_status status = story(&run, error);
     *labels = run.labels;
     scripted_expert_close(&run.expert);
-    driver_close(&run.driver);
+    driver_close(&run.driver, &(dirk_error){0}); /* the server's own failure says more */
     return status;
 }
 

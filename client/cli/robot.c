@@ -8,7 +8,7 @@
 
 enum { UNSET = -1, ROUNDS_WITH_EXPERT = 5 };
 
-static const char *task;
+static const char *task, *spool;
 static int64_t episodes = UNSET, rounds = UNSET, seed = UNSET, steps, unseen_episodes;
 static bool demonstrate, with_expert, no_camera;
 static struct corrections corrections;
@@ -34,6 +34,7 @@ static const struct flag flags[] = {
     {{"seed", .integer = &seed, .max = 1e15}, "N", "Of the first episode; the next ones count up (default: random)"},
     {{"steps", .integer = &steps, .min = 1, .max = 1e6}, "N", "Cut each episode short after N steps"},
     {{"no-camera", .boolean = &no_camera}, NULL, "Render and upload no frames"},
+    {{"spool", .text = &spool}, "DIR", "Where rollouts wait for the server (default: as for `dirk spool`)"},
     {{0}},
 };
 
@@ -151,11 +152,9 @@ static dirk_status demonstrate_episodes(struct driver *driver, bool json, dirk_e
 static dirk_status run_on_task(struct invocation *invocation, struct pace *pace, dirk_error *error)
 {
     bool created;
-    TRY(command_connect(invocation, error));
-    TRY(driver_prepare_task(pace->driver, invocation->client, &created, error));
+    TRY(driver_open(pace->driver, &invocation->connection, &created, error));
     if (created && !invocation->json)
         printf("Created the task %s\n", pace->driver->task);
-    TRY(driver_open(pace->driver, &invocation->connection, error));
     if (demonstrate)
         return demonstrate_episodes(pace->driver, invocation->json, error);
     if (pace->expert)
@@ -193,6 +192,7 @@ static dirk_status run_robot(struct invocation *invocation, dirk_error *error)
     const struct sim_kind *kind = invocation->command->data;
     struct driver driver = {.kind = kind,
                             .task = task ? task : kind->default_task,
+                            .spool = spool,
                             .camera = !no_camera,
                             .seed = seed == UNSET ? randombytes_random() : (uint64_t)seed,
                             .max_steps = steps,
@@ -201,10 +201,19 @@ static dirk_status run_robot(struct invocation *invocation, dirk_error *error)
     struct pace pace = {.driver = &driver,
                         .expert = with_expert ? &expert : NULL,
                         .extra_episodes = episodes == UNSET ? 0 : episodes,
-                        .only_extra = episodes != UNSET};
+                        .only_extra = episodes != UNSET,
+                        .outlasts_server = !invocation->retry_given};
     dirk_status status = run_on_task(invocation, &pace, error);
     scripted_expert_close(&expert);
-    driver_close(&driver);
+    dirk_error closing;
+    dirk_status closed = driver_close(&driver, &closing);
+    if (closed == DIRK_UNAVAILABLE) { /* nothing is lost */
+        terminal_write(stderr, closing.message);
+        fputc('\n', stderr);
+    } else if (closed != DIRK_OK && (status == DIRK_OK || status == DIRK_CANCELLED)) {
+        *error = closing;
+        return closed;
+    }
     return status == DIRK_CANCELLED ? DIRK_OK : status;
 }
 

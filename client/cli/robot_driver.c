@@ -67,30 +67,36 @@ static dirk_status create_task(const struct driver *driver, dirk_client *client,
     return status;
 }
 
-dirk_status driver_prepare_task(const struct driver *driver, dirk_client *client, bool *created, dirk_error *error)
-{
-    TRY(fields_check_identifier(driver->task, "--task", error));
-    json_auto_t *task = NULL;
-    dirk_status status = api_get(client, &task, error, "/tasks/%s", driver->task);
-    *created = false;
-    if (status == DIRK_NOT_FOUND) {
-        status = create_task(driver, client, error);
-        *created = status == DIRK_OK;
-        if (status != DIRK_CONFLICT) /* or else someone was quicker, and their spec stands */
-            return status;
-        status = api_get(client, &task, error, "/tasks/%s", driver->task);
-    }
-    return status == DIRK_OK ? check_fit(driver, json_object_get(task, "spec"), error) : status;
-}
-
-dirk_status driver_open(struct driver *driver, const dirk_client_options *connection, dirk_error *error)
+static dirk_status open_robot(struct driver *driver, const dirk_client_options *connection, bool *created,
+                              dirk_error *error)
 {
     /* Nothing moves while a simulator waits, so it can give a busy server time rather than run an old policy. */
-    const dirk_robot_options options = {.client = *connection, .patience_s = 30};
-    TRY(dirk_robot_open(driver->task, &options, &driver->robot, error));
+    const dirk_robot_options options = {.client = *connection,
+                                        .patience_s = 30,
+                                        .spool = driver->spool,
+                                        .segment_bytes = 64000000,
+                                        .segment_s = INFINITY};
+    dirk_status status = dirk_robot_open(driver->task, &options, &driver->robot, error);
+    dirk_client *client;
+    if (status != DIRK_NOT_FOUND || dirk_client_open(connection, &client, error) != DIRK_OK)
+        return status;
+    status = create_task(driver, client, error);
+    dirk_client_free(client);
+    *created = status == DIRK_OK;
+    if (status != DIRK_OK && status != DIRK_CONFLICT) /* or else someone was quicker, and their spec stands */
+        return status;
+    return dirk_robot_open(driver->task, &options, &driver->robot, error);
+}
+
+dirk_status driver_open(struct driver *driver, const dirk_client_options *connection, bool *created, dirk_error *error)
+{
+    *created = false;
+    TRY(fields_check_identifier(driver->task, "--task", error));
+    TRY(open_robot(driver, connection, created, error));
     const char *text = dirk_robot_inspect(driver->robot)->spec, *name;
     json_auto_t *spec = NULL;
     TRY(fields_decode(text, strlen(text), "the spec", &spec, error));
+    TRY(check_fit(driver, spec, error));
     bool takes_frames = false;
     json_t *field;
     json_object_foreach (json_object_get(spec, "observation"), name, field)
@@ -99,13 +105,15 @@ dirk_status driver_open(struct driver *driver, const dirk_client_options *connec
     return driver->sim ? DIRK_OK : FAIL_NO_MEMORY(error);
 }
 
-void driver_close(struct driver *driver)
+dirk_status driver_close(struct driver *driver, dirk_error *error)
 {
-    dirk_error unsent; /* the failure that left a rollout unsent was reported, and its seed makes it again */
-    dirk_robot_close(driver->robot, &unsent);
+    if (driver->robot)
+        dirk_robot_discard(driver->robot); /* an episode that a failure broke off */
+    dirk_status status = dirk_robot_close(driver->robot, error);
     driver->kind->close(driver->sim);
     driver->robot = NULL;
     driver->sim = NULL;
+    return status;
 }
 
 dirk_status driver_fetch_policy(struct driver *driver, int64_t *version, dirk_error *error)

@@ -30,6 +30,7 @@ static inline bool corrections_label(const struct corrections *corrections)
 struct driver {
     const struct sim_kind *kind;
     const char *task;
+    const char *spool; /* optional */
     bool camera;
     uint64_t seed;     /* of the next episode */
     int64_t max_steps; /* cuts episodes short; 0 for no limit */
@@ -48,12 +49,10 @@ struct episode {
     enum sim_outcome outcome; /* SIM_RUNNING if it was cut short */
 };
 
-/* Creates the task if it is new, and otherwise checks that it fits the robot. */
-dirk_status driver_prepare_task(const struct driver *driver, dirk_client *client, bool *created, dirk_error *error);
-
-/* Call driver_close whether or not it succeeds. */
-dirk_status driver_open(struct driver *driver, const dirk_client_options *connection, dirk_error *error);
-void driver_close(struct driver *driver);
+/* Creates the task if it is new, and checks that it fits the robot. Call driver_close whether or not it succeeds. */
+dirk_status driver_open(struct driver *driver, const dirk_client_options *connection, bool *created, dirk_error *error);
+/* Fails as dirk_robot_close does. */
+dirk_status driver_close(struct driver *driver, dirk_error *error);
 
 /* The version that the next episode would run, or 0 for none. */
 dirk_status driver_fetch_policy(struct driver *driver, int64_t *version, dirk_error *error);

@@ -1,12 +1,14 @@
 #include "client/cli/robot_pace.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "client/lib/api.h"
+#include "schema/fields.h"
 
-enum { LONG_POLL_S = 30 };
+enum { LONG_POLL_S = 30, SILENCE_S = 30 };
 
 /* A task's status. Texts are borrowed from `json`. */
 struct task_status {
@@ -26,8 +28,15 @@ static const char *text_of(json_t *object, const char *key)
 static dirk_status read_status(struct pace *pace, struct task_status *task, dirk_error *error)
 {
     int wait_s = pace->idle ? LONG_POLL_S : 0;
-    TRY(api_send(dirk_robot_client(pace->driver->robot), (struct api_call){"GET", .wait_s = wait_s}, &task->json, error,
-                 "/tasks/%s?after=%" PRId64 "&wait=%d", pace->driver->task, pace->revision, wait_s));
+    char path[IDENTIFIER_MAX_BYTES + 64];
+    snprintf(path, sizeof path, "/tasks/%s?after=%" PRId64 "&wait=%d", pace->driver->task, pace->revision, wait_s);
+    /* One attempt, where the robot has something better to do than to retry: to drive, or to say what it waits for. */
+    const struct api_pace once = {pace->extra_episodes > 0 || pace->outlasts_server ? SILENCE_S : 0};
+    dirk_reply reply;
+    TRY(api_request(dirk_robot_client(pace->driver->robot), &(dirk_request){"GET", path, .wait_s = wait_s}, once,
+                    &reply, error));
+    TRY(fields_decode(reply.body, reply.size, "the task's status", &task->json, error));
+    pace->failures = 0;
     json_t *job = json_object_get(task->json, "job");
     task->collected = api_integer(json_object_get(task->json, "progress"), "collected");
     task->candidate = api_integer(task->json, "candidate");
@@ -111,6 +120,25 @@ static dirk_status act_on(struct pace *pace, const struct task_status *task, boo
     return DIRK_OK;
 }
 
+/* With the server away, the episodes that were asked for are driven, and go to the spool. */
+static dirk_status act_alone(struct pace *pace, bool *news, dirk_error *error)
+{
+    const dirk_error cause = *error;
+    int64_t policy = 0;
+    if (pace->extra_episodes > 0)
+        TRY(driver_fetch_policy(pace->driver, &policy, error));
+    pace->idle = false;
+    if (pace->extra_episodes > 0 && (policy || pace->driver->corrections.mix))
+        return act_on(pace, &(struct task_status){.waiting_for = "the server"}, news, error);
+    if (!pace->outlasts_server)
+        return FAIL(error, cause.status, "%s", cause.message);
+    *news = pace->failures == 0;
+    pace->event = PACE_WAITING;
+    pace->blocked = false;
+    snprintf(pace->waiting_for, sizeof pace->waiting_for, "the server: %.480s", cause.message);
+    return api_back_off(dirk_robot_client(pace->driver->robot), pace->failures++, INFINITY, error);
+}
+
 dirk_status pace_next(struct pace *pace, dirk_error *error)
 {
     dirk_status status = DIRK_OK;
@@ -119,6 +147,8 @@ dirk_status pace_next(struct pace *pace, dirk_error *error)
         status = read_status(pace, &task, error);
         if (status == DIRK_OK)
             status = act_on(pace, &task, &news, error);
+        if (status == DIRK_UNAVAILABLE)
+            status = act_alone(pace, &news, error);
         spec_free(&task.spec);
         json_decref(task.json);
     }

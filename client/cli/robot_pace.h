@@ -16,6 +16,7 @@ struct pace {
     struct driver *driver;
     struct scripted_expert *expert; /* or NULL */
     int64_t extra_episodes;         /* to drive at once, whatever the round needs; counts down */
+    bool outlasts_server;           /* wait for a server that is away, however long */
     bool only_extra;                /* drive no others */
 
     enum pace_event event;
@@ -25,6 +26,7 @@ struct pace {
     bool blocked;
     bool selecting; /* a job is about to fill the queue */
 
+    int failures; /* to reach the server, in a row */
     int64_t revision;
     bool idle; /* there is nothing to do at that revision */
     /* A pinned robot's episodes never count toward a round, so those that changed nothing are limited. */

@@ -4,7 +4,8 @@
  *     for each episode:  dirk_robot_begin;  for each step: dirk_robot_act, dirk_robot_record;  dirk_robot_finish
  *     dirk_robot_close
  *
- * dirk_robot_act and dirk_robot_record never touch the network. */
+ * None of the calls between the first and the last waits for the network, unless `patience_s` asks for that: threads
+ * of the robot's own send its rollouts, through a spool on disk, and fetch new policies. */
 #ifndef DIRK_H
 #define DIRK_H
 
@@ -19,15 +20,23 @@ typedef struct dirk_robot dirk_robot;
 
 typedef struct dirk_robot_options {
     dirk_client_options client;
-    double patience_s; /* how long dirk_robot_begin bears a silent server; 0 for the default, 2 */
+    /* For a simulator, which should run the same way each time: dirk_robot_begin asks for the newest policy, and
+     * dirk_robot_finish waits for the upload, each for up to this long. With the server down, both go on. */
+    double patience_s;
+    const char *spool;    /* by default DIRK_SPOOL, or else ~/.local/share/dirk-spool */
+    uint64_t spool_bytes; /* what the spool may hold; 0 for the default, 16 GB */
+    size_t segment_bytes; /* an episode is cut whenever it has grown by this much; 0 for the default, 16 MB */
+    double segment_s;     /* or has run for this long, which may be INFINITY; 0 for the default, 30 */
 } dirk_robot_options;
 
-#define DIRK_ROBOT_OPTIONS_INIT {DIRK_CLIENT_OPTIONS_INIT, 0}
+#define DIRK_ROBOT_OPTIONS_INIT {DIRK_CLIENT_OPTIONS_INIT, 0, NULL, 0, 0, 0}
 
-/* Reads the task's spec from the server. `options` may be NULL. The caller owns `*out`. */
+/* Fetches the task's spec and policy, or with the server down takes those of the last run. `options` may be NULL. The
+ * caller owns `*out`. */
 DIRK_API dirk_status dirk_robot_open(const char *task, const dirk_robot_options *options, dirk_robot **out,
                                      dirk_error *error);
-/* Always frees the robot, which may be NULL. DIRK_CONFLICT says that unsent rollouts or recorded steps went with it. */
+/* Finishes an open episode as unjudged, sends for up to 10 seconds, and always frees the robot, which may be NULL.
+ * DIRK_UNAVAILABLE says that rollouts stay in the spool, to be sent later; DIRK_IO, that it had no room for some. */
 DIRK_API dirk_status dirk_robot_close(dirk_robot *robot, dirk_error *error);
 
 typedef struct dirk_robot_state {
@@ -39,9 +48,11 @@ typedef struct dirk_robot_state {
     const void *policy_file;   /* for a robot that runs another format itself */
     size_t policy_size;
     size_t steps;        /* recorded, and not yet finished */
-    size_t unsent;       /* finished rollouts that the server has not acknowledged */
+    size_t unsent;       /* this robot's rollouts and segments that wait for the server */
+    size_t set_aside;    /* those that it refused, which stay in the spool */
     const char *rollout; /* the id of the one that was finished last, or "" */
-    bool offline;        /* the last dirk_robot_begin could not reach the server */
+    bool offline;        /* the last attempt could not reach the server */
+    const char *trouble; /* NULL, or why storing, sending or fetching is stuck, or else the last refusal */
     double beta;         /* the expert's share in dirk_robot_mix, as of the last dirk_robot_begin */
 } dirk_robot_state;
 
@@ -50,9 +61,9 @@ DIRK_API const dirk_robot_state *dirk_robot_inspect(dirk_robot *robot);
 /* Borrowed: the robot's connection, for any other request. */
 DIRK_API dirk_client *dirk_robot_client(dirk_robot *robot);
 
-/* Begins an episode, which is the only moment at which the policy and the spec change. It is no failure that the task
- * has no policy yet, or that the server is down: the robot keeps what it has. DIRK_CONFLICT if the last episode was
- * neither finished nor discarded. After any other failure the episode has begun too, with the old policy. */
+/* Begins an episode with the newest policy and spec that have arrived, which change at no other moment. It is no
+ * failure that the task has no policy yet, or that the server is down. DIRK_CONFLICT if the last episode was neither
+ * finished nor discarded. After a failure to fetch, which takes `patience_s`, the episode has begun too. */
 DIRK_API dirk_status dirk_robot_begin(dirk_robot *robot, dirk_error *error);
 
 /* Waits until the server offers a policy other than the one in force, and fetches it for the next dirk_robot_begin.
@@ -104,7 +115,8 @@ typedef struct dirk_step {
     const double *time_s;        /* optional; on every step or on none */
 } dirk_step;
 
-/* Checks the step against the spec and copies it. A step that is refused leaves the recording as it was. */
+/* Checks the step against the spec and copies it. A step that is refused leaves the recording as it was. DIRK_IO while
+ * unsent rollouts fill both the spool and the robot's memory; the robot can still act, and record again later. */
 DIRK_API dirk_status dirk_robot_record(dirk_robot *robot, const dirk_step *step, dirk_error *error);
 
 typedef enum dirk_result { DIRK_UNJUDGED, DIRK_SUCCESS, DIRK_FAILURE } dirk_result;
@@ -117,20 +129,22 @@ typedef struct dirk_outcome {
     const char *expert_source; /* "demonstration", "takeover" or "mixed"; by default as it was driven */
     const char *const *meta;   /* key, value, key, value, ..., NULL */
     bool continues;            /* this is a segment: the episode goes on, with no dirk_robot_begin */
-    bool defer;                /* leave the sending to dirk_robot_send, or to the next dirk_robot_finish */
+    bool defer;                /* return at once, without waiting for the disk either */
 } dirk_outcome;
 
-/* Turns the recorded steps into a rollout, and calls dirk_robot_send. `outcome` may be NULL. A failure loses nothing:
- * after a bad outcome the steps are still recorded, and after a failed upload the rollout is among the unsent. */
+/* Gives the episode's `expert_name`, `expert_source` and `meta` ahead, for the segments of a run so long that they go
+ * up before it is finished. */
+DIRK_API dirk_status dirk_robot_describe(dirk_robot *robot, const dirk_outcome *outcome, dirk_error *error);
+
+/* Turns the recorded steps into a rollout, which is on disk when this returns DIRK_OK. `outcome` may be NULL. After a
+ * bad outcome the steps are still recorded. After DIRK_IO the rollout waits in memory, for the server or for room. */
 DIRK_API dirk_status dirk_robot_finish(dirk_robot *robot, const dirk_outcome *outcome, dirk_error *error);
-/* Ends the episode, and drops the steps that were not finished. */
+/* Ends the episode, and drops the steps that were not finished, but for those of a long run that have gone up. */
 DIRK_API void dirk_robot_discard(dirk_robot *robot);
 
-/* Uploads the unsent rollouts, oldest first. One whose content the server refuses is kept and holds up no other;
- * dirk_robot_finish does not try it again, but this does. */
-DIRK_API dirk_status dirk_robot_send(dirk_robot *robot, dirk_error *error);
-/* Moves the unsent rollouts to FOLDER/ID.safetensors, for `dirk rollouts upload`. The folder must exist. */
-DIRK_API dirk_status dirk_robot_save_unsent(dirk_robot *robot, const char *folder, dirk_error *error);
+/* Waits until the server has every finished rollout, and the next dirk_robot_begin would take the newest policy.
+ * DIRK_UNAVAILABLE if the time, which may be INFINITY, ran out. It reports a rollout that was set aside, once. */
+DIRK_API dirk_status dirk_robot_sync(dirk_robot *robot, double timeout_s, dirk_error *error);
 
 DIRK_API const char *dirk_version(void);
 

@@ -1,96 +1,292 @@
-#include "client/lib/outbox.h"
-
+#include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "schema/atomic_file.h"
-#include "schema/fields.h"
-#include "schema/safetensors.h"
+#include "client/lib/outbox_parts.h"
+#include "schema/clock.h"
 
-struct parcel {
-    struct parcel *next;
-    char id[IDENTIFIER_MAX_BYTES + 1];
-    struct buffer bytes;
-    bool refused;
+#define SILENCE_S 30.0
+#define CANCEL_CHECK_S 0.05
+
+enum {
+    MOST_HELD_SEGMENTS = 16,
+    SLOW_DISK_BYTES = 64000000, /* how far a disk that works may always fall behind, however small the segments */
 };
 
-dirk_status outbox_add(struct outbox *outbox, const char *id, struct buffer *rollout, dirk_error *error)
+/* A full disk may get room again, and is no reason not to drive. */
+static dirk_status check_spool(const char *spool, dirk_error *error)
 {
-    struct parcel **end = &outbox->first;
-    while (*end)
-        end = &(*end)->next;
-    if (!(*end = calloc(1, sizeof **end)))
+    dirk_status status = spool_make_folder(spool, error);
+    if (status != DIRK_OK && (errno == ENOSPC || errno == EDQUOT))
+        return DIRK_OK;
+    if (status == DIRK_OK && access(spool, W_OK | X_OK) != 0)
+        status = FAIL(error, DIRK_IO, "cannot write in %s: %m", spool);
+    return status == DIRK_OK ? DIRK_OK : error_prefix(error, "the spool, which DIRK_SPOOL can move");
+}
+
+dirk_status outbox_open(const struct outbox_options *options, struct outbox **out, dirk_error *error)
+{
+    TRY(check_spool(options->spool, error));
+    struct outbox *outbox = *out = malloc(sizeof *outbox);
+    if (!outbox)
         return FAIL_NO_MEMORY(error);
-    snprintf((*end)->id, sizeof(*end)->id, "%s", id);
-    (*end)->bytes = *rollout;
-    *rollout = (struct buffer){0};
-    outbox->count++;
-    return DIRK_OK;
+    *outbox = (struct outbox){.options = *options,
+                              .mutex = PTHREAD_MUTEX_INITIALIZER,
+                              .changed = PTHREAD_COND_INITIALIZER,
+                              .group = 1,
+                              .measured_s = -INFINITY,
+                              .delivery.pace.patience_s = SILENCE_S};
+    TAILQ_INIT(&outbox->parcels);
+    dirk_client_options own = options->client;
+    own.cancelled = outbox_interrupts_sender;
+    own.context = outbox;
+    TRY(dirk_client_open(&own, &outbox->delivery.client, error));
+    TRY(background_start(&outbox->writer, outbox_write_all, outbox, error));
+    return background_start(&outbox->sender, outbox_send_all, outbox, error);
 }
 
-static void drop(struct outbox *outbox, struct parcel **link)
+void outbox_forget_bytes(struct outbox *outbox, struct parcel *parcel)
 {
-    struct parcel *parcel = *link;
-    *link = parcel->next;
+    outbox->in_memory -= parcel->bytes.size > 0;
+    outbox->memory_bytes -= parcel->bytes.size;
     buffer_free(&parcel->bytes);
+    if (!outbox->in_memory)
+        outbox->state.storing.status = DIRK_OK;
+}
+
+void outbox_remove(struct outbox *outbox, struct parcel *parcel)
+{
+    outbox_forget_bytes(outbox, parcel);
+    outbox->count -= !parcel->entry.aside;
+    TAILQ_REMOVE(&outbox->parcels, parcel, link);
+    json_decref(parcel->outcome);
+    free(parcel->cause);
     free(parcel);
-    outbox->count--;
 }
 
-static dirk_status upload(struct parcel *parcel, dirk_client *client, const char *task, dirk_error *error)
+void outbox_release(struct outbox *outbox, uint64_t group)
 {
-    char path[2 * IDENTIFIER_MAX_BYTES + 32];
-    snprintf(path, sizeof path, "/tasks/%s/rollouts/%s", task, parcel->id);
-    const dirk_request request = {"PUT", path, parcel->bytes.data, parcel->bytes.size, SAFETENSORS_MEDIA_TYPE};
-    dirk_reply reply = {0};
-    dirk_status status = dirk_client_request(client, &request, &reply, error);
-    parcel->refused = reply.code && (status == DIRK_INVALID || status == DIRK_CONFLICT || status == DIRK_TOO_LARGE);
-    return status == DIRK_OK ? DIRK_OK : error_prefix(error, "rollout %s is kept, unsent", parcel->id);
-}
-
-dirk_status outbox_send(struct outbox *outbox, dirk_client *client, const char *task, bool refused_too,
-                        dirk_error *error)
-{
-    dirk_status last_failure = DIRK_OK;
-    for (struct parcel **link = &outbox->first; *link;) {
-        if (refused_too || !(*link)->refused) {
-            dirk_status status = upload(*link, client, task, error);
-            if (status == DIRK_OK) {
-                drop(outbox, link);
-                continue;
-            }
-            if (!(*link)->refused)
-                return status;
-            last_failure = status;
-        }
-        link = &(*link)->next;
+    struct parcel *parcel;
+    TAILQ_FOREACH (parcel, &outbox->parcels, link)
+        parcel->held &= parcel->entry.group > group;
+    if (group == outbox->group && outbox->held) {
+        outbox->held = 0;
+        outbox->streaming = true;
     }
-    return last_failure;
 }
 
-static dirk_status save(const struct parcel *parcel, const char *folder, dirk_error *error)
+static struct box *box_for(struct outbox *outbox, const char *server, const char *epoch)
 {
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/%s.safetensors", folder, parcel->id) >= PATH_MAX)
-        return FAIL(error, DIRK_INVALID, "the folder's path is too long");
-    if (access(path, F_OK) == 0)
-        return FAIL(error, DIRK_CONFLICT, "%s exists already", path);
-    struct atomic_file file;
-    TRY(atomic_file_open(&file, path, error));
-    fwrite(parcel->bytes.data, 1, parcel->bytes.size, file.stream);
-    return atomic_file_close(&file, DIRK_OK, error);
+    if (outbox->boxes && strcmp(outbox->boxes->box.address.epoch, epoch) == 0)
+        return &outbox->boxes->box;
+    struct own_box *own = calloc(1, sizeof *own);
+    if (!own)
+        return NULL;
+    struct address *address = &own->box.address;
+    snprintf(address->server, sizeof address->server, "%s", server);
+    snprintf(address->task, sizeof address->task, "%s", outbox->options.task);
+    snprintf(address->epoch, sizeof address->epoch, "%s", epoch);
+    own->older = outbox->boxes;
+    outbox->boxes = own;
+    return &own->box;
 }
 
-dirk_status outbox_save(struct outbox *outbox, const char *folder, dirk_error *error)
+/* Returns with the mutex held, unless it returns NULL. */
+static struct parcel *add_and_lock(struct outbox *outbox, const char *epoch, const char *id, struct buffer *rollout)
 {
-    for (; outbox->first; drop(outbox, &outbox->first))
-        TRY(save(outbox->first, folder, error));
+    struct box *box = box_for(outbox, outbox->options.server, epoch);
+    struct parcel *parcel = box ? malloc(sizeof *parcel) : NULL;
+    if (!parcel)
+        return NULL;
+    pthread_mutex_lock(&outbox->mutex);
+    *parcel = (struct parcel){.box = box, .entry = {outbox->group, ++outbox->number}, .bytes = *rollout};
+    snprintf(parcel->entry.id, sizeof parcel->entry.id, "%s", id);
+    *rollout = (struct buffer){0};
+    TAILQ_INSERT_TAIL(&outbox->parcels, parcel, link);
+    outbox->count++;
+    outbox->in_memory++;
+    outbox->memory_bytes += parcel->bytes.size;
+    return parcel;
+}
+
+static void announce_and_unlock(struct outbox *outbox)
+{
+    pthread_cond_broadcast(&outbox->changed);
+    pthread_mutex_unlock(&outbox->mutex);
+}
+
+dirk_status outbox_add_cut(struct outbox *outbox, const char *epoch, const char *id, struct buffer *rollout,
+                           dirk_error *error)
+{
+    struct parcel *parcel = add_and_lock(outbox, epoch, id, rollout);
+    if (!parcel)
+        return FAIL_NO_MEMORY(error);
+    parcel->held = !outbox->streaming;
+    outbox->held += parcel->held;
+    if (outbox->held > MOST_HELD_SEGMENTS || outbox->state.storing.status != DIRK_OK)
+        outbox_release(outbox, outbox->group);
+    announce_and_unlock(outbox);
     return DIRK_OK;
 }
 
-void outbox_free(struct outbox *outbox)
+static void open_group(struct outbox *outbox)
 {
-    while (outbox->first)
-        drop(outbox, &outbox->first);
+    outbox->group++;
+    outbox->held = 0;
+    outbox->streaming = false;
+}
+
+dirk_status outbox_add_last(struct outbox *outbox, const char *epoch, const char *id, struct buffer *rollout,
+                            json_t *outcome, dirk_error *error)
+{
+    struct parcel *parcel = add_and_lock(outbox, epoch, id, rollout);
+    if (!parcel)
+        return FAIL_NO_MEMORY(error);
+    parcel->last = true;
+    /* They stay held until the outcome is on disk, so that after a crash they would go up the same. */
+    for (size_t i = 0; outbox->held && i <= outbox->held; i++, parcel = TAILQ_PREV(parcel, parcels, link))
+        parcel->outcome = json_deep_copy(outcome);
+    if (outbox->state.storing.status != DIRK_OK)
+        outbox_release(outbox, outbox->group);
+    open_group(outbox);
+    announce_and_unlock(outbox);
+    return DIRK_OK;
+}
+
+void outbox_discard(struct outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->mutex);
+    while (outbox->held) {
+        struct parcel *parcel = TAILQ_LAST(&outbox->parcels, parcels);
+        if (parcel->busy) {
+            pthread_cond_wait(&outbox->changed, &outbox->mutex);
+            continue;
+        }
+        if (!parcel->bytes.size)
+            box_remove(parcel->box, &parcel->entry, &(dirk_error){0});
+        outbox_remove(outbox, parcel);
+        outbox->held--;
+    }
+    open_group(outbox);
+    announce_and_unlock(outbox);
+}
+
+/* Waits until no more than this is in memory, or the writer is stuck. */
+static dirk_status drain_to(struct outbox *outbox, size_t memory_bytes, bool try_again, dirk_error *error)
+{
+    pthread_mutex_lock(&outbox->mutex);
+    if (try_again && outbox->state.storing.status != DIRK_OK) {
+        outbox->state.storing.status = DIRK_OK;
+        pthread_cond_broadcast(&outbox->changed);
+    }
+    /* A rollout that the sender has is not the writer's to store, and the sender may take long. */
+    while (outbox->memory_bytes > memory_bytes + outbox->sending_bytes && outbox->state.storing.status == DIRK_OK)
+        pthread_cond_wait(&outbox->changed, &outbox->mutex);
+    bool drained = outbox->memory_bytes <= memory_bytes + (try_again ? 0 : outbox->sending_bytes);
+    if (!drained)
+        error_set(error, DIRK_IO, "%s",
+                  *outbox->state.storing.message ? outbox->state.storing.message : "the spool had no room");
+    pthread_mutex_unlock(&outbox->mutex);
+    return drained ? DIRK_OK : DIRK_IO;
+}
+
+dirk_status outbox_make_room(struct outbox *outbox, dirk_error *error)
+{
+    pthread_mutex_lock(&outbox->mutex);
+    bool only_slow = outbox->state.storing.status == DIRK_OK && outbox->memory_bytes < SLOW_DISK_BYTES;
+    pthread_mutex_unlock(&outbox->mutex);
+    return only_slow ? DIRK_OK : drain_to(outbox, outbox->options.memory_bytes, false, error);
+}
+
+dirk_status outbox_store(struct outbox *outbox, dirk_error *error)
+{
+    return drain_to(outbox, 0, true, error);
+}
+
+static bool flush_is_over(const struct outbox *outbox, uint64_t ticket, bool persistent)
+{
+    dirk_status status = outbox->state.sending.status;
+    if (outbox->answered < ticket)
+        return false;
+    if (status == DIRK_OK)
+        return outbox->answered_in_full;
+    return status == DIRK_UNAUTHENTICATED || status == DIRK_FORBIDDEN || !(persistent || outbox->server_busy);
+}
+
+dirk_status outbox_flush(struct outbox *outbox, double timeout_s, bool persistent, dirk_error *error)
+{
+    const dirk_client_options *client = &outbox->options.client;
+    const double end_s = clock_steady_s() + timeout_s;
+    pthread_mutex_lock(&outbox->mutex);
+    uint64_t ticket = ++outbox->asked;
+    pthread_cond_broadcast(&outbox->changed);
+    bool over, cancelled = false;
+    while (!(over = flush_is_over(outbox, ticket, persistent)) && !cancelled && clock_steady_s() < end_s) {
+        background_wait(&outbox->changed, &outbox->mutex, fmin(end_s - clock_steady_s(), CANCEL_CHECK_S));
+        cancelled = client->cancelled && client->cancelled(client->context);
+    }
+    const dirk_error sending = outbox->state.sending;
+    pthread_mutex_unlock(&outbox->mutex);
+    if (!over && cancelled)
+        return FAIL(error, DIRK_CANCELLED, "the sending was cancelled");
+    if (sending.status != DIRK_OK)
+        return FAIL(error, over ? sending.status : DIRK_UNAVAILABLE, "%s", sending.message);
+    return over ? DIRK_OK : FAIL(error, DIRK_UNAVAILABLE, "the rollouts were not all sent in %g seconds", timeout_s);
+}
+
+dirk_status outbox_take_refusal(struct outbox *outbox, dirk_error *error)
+{
+    pthread_mutex_lock(&outbox->mutex);
+    bool untold = outbox->refusal_untold;
+    if (untold)
+        *error = outbox->state.refusal;
+    outbox->refusal_untold = false;
+    pthread_mutex_unlock(&outbox->mutex);
+    return untold ? error->status : DIRK_OK;
+}
+
+void outbox_inspect(struct outbox *outbox, struct outbox_state *state)
+{
+    pthread_mutex_lock(&outbox->mutex);
+    *state = outbox->state;
+    state->unsent = outbox->count - outbox->held;
+    pthread_mutex_unlock(&outbox->mutex);
+}
+
+dirk_status outbox_close(struct outbox *outbox, dirk_error *error)
+{
+    if (!outbox)
+        return DIRK_OK;
+    pthread_mutex_lock(&outbox->mutex);
+    outbox->stop_sending = true;
+    announce_and_unlock(outbox);
+    background_join(&outbox->sender);
+    dirk_status status = outbox_store(outbox, error);
+    pthread_mutex_lock(&outbox->mutex);
+    outbox->stop_writing = true;
+    announce_and_unlock(outbox);
+    background_join(&outbox->writer);
+
+    if (status != DIRK_OK)
+        error_prefix(error, "%zu rollouts are lost, since they could be neither sent nor stored", outbox->in_memory);
+    else if (outbox->count)
+        status = FAIL(error, DIRK_UNAVAILABLE, "%zu rollouts wait in %s, for the next robot or `dirk spool send`%s%s",
+                      outbox->count, outbox->options.spool, outbox->state.sending.status ? ": " : "",
+                      outbox->state.sending.status ? outbox->state.sending.message : "");
+    else
+        status = outbox_take_refusal(outbox, error);
+    for (struct parcel *parcel = TAILQ_FIRST(&outbox->parcels), *next; parcel; parcel = next) {
+        next = TAILQ_NEXT(parcel, link);
+        outbox_remove(outbox, parcel);
+    }
+    for (struct own_box *own = outbox->boxes, *older; own; own = older) {
+        older = own->older;
+        box_release(&own->box);
+        free(own);
+    }
+    dirk_client_free(outbox->delivery.client);
+    free(outbox);
+    return status;
 }

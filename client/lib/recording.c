@@ -136,8 +136,6 @@ static dirk_status add_step(struct recording *recording, const struct spec *spec
 dirk_status recording_add(struct recording *recording, const struct spec *spec, const dirk_step *step,
                           bool opens_episode, dirk_error *error)
 {
-    if (recording->steps == ROLLOUT_MAX_STEPS)
-        return FAIL(error, DIRK_TOO_LARGE, "a rollout ends at %d steps: finish it as a segment", ROLLOUT_MAX_STEPS);
     const struct recording before = *recording;
     dirk_status status = add_step(recording, spec, step, opens_episode, error);
     if (status == DIRK_OK) {
@@ -217,6 +215,25 @@ dirk_status recording_encode(const struct recording *recording, const struct spe
         status = safetensors_encode(&rollout.tensors, out, error);
     rollout_free(&rollout);
     return status;
+}
+
+dirk_status recording_check_metadata(json_t *metadata, dirk_error *error)
+{
+    const struct spec least = {.action.size = 1};
+    struct rollout rollout = {.tensors.metadata = json_incref(metadata)};
+    dirk_status status = tensors_add(&rollout.tensors, "action", DTYPE_F32, 1, 1, &(float){0}, error);
+    if (status == DIRK_OK)
+        status = rollout_bind(&least, &rollout, error);
+    rollout_free(&rollout);
+    return status;
+}
+
+size_t recording_bytes(const struct recording *recording)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        total += recording->columns[i].bytes.size;
+    return total;
 }
 
 void recording_free(struct recording *recording)

@@ -35,4 +35,8 @@ dirk_status recording_add(struct recording *recording, const struct spec *spec, 
 dirk_status recording_encode(const struct recording *recording, const struct spec *spec, json_t *metadata,
                              struct buffer *out, dirk_error *error);
 
+/* Whether a rollout could have this metadata. */
+dirk_status recording_check_metadata(json_t *metadata, dirk_error *error);
+
+size_t recording_bytes(const struct recording *recording);
 void recording_free(struct recording *recording);

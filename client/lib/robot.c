@@ -1,137 +1,131 @@
-/* An episode's life on a robot. Only dirk_robot_begin changes the spec or the policy in force, and a recorded step
- * stays in the recording or the outbox until the server has it, or the caller was told. */
+/* A robot's life, and the moments at which it may wait for the server. */
 #include <math.h>
 #include <sodium.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
-#include "client/lib/noise.h"
-#include "client/lib/outbox.h"
-#include "client/lib/policy_feed.h"
-#include "client/lib/recording.h"
-#include "client/policy/runner.h"
+#include "client/lib/api.h"
+#include "client/lib/robot_parts.h"
 #include "schema/clock.h"
 
-#define DEFAULT_PATIENCE_S 2.0
-#define LONG_POLL_S 30.0
+#define DEFAULT_SPOOL_BYTES 16e9
+#define DEFAULT_SEGMENT_S 30.0
+#define CLOSING_S 10.0
+#define LEAST_SILENCE_S 2.0
+#define MOST_SILENCE_S 30.0
 
-enum { CORRECTIONS_STREAM = 0x6d6978 }; /* apart from the streams of a simulator that has the same seed */
+enum { DEFAULT_SEGMENT_BYTES = 16000000, MOST_SEGMENT_BYTES = 1000000000, SEGMENTS_IN_MEMORY = 4 };
 
-struct episode {
-    bool open;
-    char id[DIRK_ID_SIZE];
-    size_t earlier_steps, earlier_expert_steps; /* in the segments that are finished */
-    bool mixed, supervised;                     /* by dirk_robot_mix, and by dirk_robot_take_over */
-    size_t held_steps;                          /* that a takeover still has to go */
-};
-
-struct dirk_robot {
-    dirk_client *client;
-    double patience_s;
-    char task[IDENTIFIER_MAX_BYTES + 1];
-    char epoch[EPOCH_MAX_BYTES + 1];
-    struct spec spec;
-    char *spec_text;
-    struct policy_feed policies;
-    struct episode episode;
-    struct recording recording;
-    struct outbox outbox;
-    char last_id[IDENTIFIER_MAX_BYTES + 1];
-    bool offline;
-    double beta;
-    struct random random;
-    dirk_robot_state state;
-};
-
-static dirk_status get_status(dirk_robot *robot, double patience_s, dirk_reply *reply, dirk_error *error)
+static dirk_status start(dirk_robot *robot, const dirk_robot_options *options, dirk_error *error)
 {
-    char path[IDENTIFIER_MAX_BYTES + 16];
-    snprintf(path, sizeof path, "/tasks/%s", robot->task);
-    return api_request(robot->client, &(dirk_request){"GET", path}, (struct api_pace){patience_s}, reply, error);
+    if (!(options->patience_s >= 0) || !(options->segment_s >= 0) || options->segment_bytes > MOST_SEGMENT_BYTES)
+        return FAIL(error, DIRK_INVALID, "patience and a segment's time must be 0 or more, and a segment at most 1 GB");
+    robot->process = getpid();
+    robot->patience_s = options->patience_s;
+    robot->segment_s = options->segment_s ? options->segment_s : DEFAULT_SEGMENT_S;
+    robot->segment_bytes = options->segment_bytes ? options->segment_bytes : DEFAULT_SEGMENT_BYTES;
+    TRY(spool_locate(options->spool, robot->spool, error));
+    TRY(dirk_client_open(&options->client, &robot->client, error));
+    snprintf(robot->server, sizeof robot->server, "%s", dirk_client_url(robot->client));
+    randombytes_buf(&robot->random, sizeof robot->random);
+
+    const struct feed_options feed = {options->client, robot->spool, robot->task, .follows = !options->patience_s};
+    TRY(feed_open(&feed, robot->client, &robot->feed, error));
+    feed_take_terms(robot->feed, &robot->briefing.terms);
+    const struct outbox_options outbox = {
+        .client = options->client,
+        .spool = robot->spool,
+        .server = robot->server,
+        .task = robot->task,
+        .spool_bytes = options->spool_bytes ? options->spool_bytes : (uint64_t)DEFAULT_SPOOL_BYTES,
+        .memory_bytes = SEGMENTS_IN_MEMORY * robot->segment_bytes,
+    };
+    return outbox_open(&outbox, &robot->outbox, error);
 }
 
-static dirk_status fetch_spec(dirk_robot *robot, double patience_s, dirk_error *error)
+static dirk_status release(dirk_robot *robot, dirk_error *error)
 {
-    dirk_reply reply;
-    TRY(get_status(robot, patience_s, &reply, error));
-    json_auto_t *task = NULL;
-    TRY(fields_decode(reply.body, reply.size, "the task's status", &task, error));
-    json_t *json = json_object_get(task, "spec");
-    if (!json || !api_text(task, "epoch"))
-        return FAIL(error, DIRK_INVALID, "%s does not answer as dirkd does", dirk_client_url(robot->client));
-    snprintf(robot->epoch, sizeof robot->epoch, "%s", api_text(task, "epoch"));
-    robot->beta = json_number_value(json_object_get(task, "beta"));
-    if (json_equal(json, robot->spec.json))
-        return DIRK_OK;
-    struct spec spec = {0};
-    dirk_status status = spec_parse(json, &spec, error);
-    char *text = status == DIRK_OK ? json_dumps(json, JSON_COMPACT) : NULL;
-    if (!text) {
-        spec_free(&spec);
-        return status == DIRK_OK ? FAIL_NO_MEMORY(error) : error_prefix(error, "the task's spec");
-    }
-    spec_free(&robot->spec);
-    free(robot->spec_text);
-    robot->spec = spec;
-    robot->spec_text = text;
-    return DIRK_OK;
+    feed_stop(robot->feed);
+    dirk_status status = outbox_close(robot->outbox, error);
+    feed_close(robot->feed);
+    recording_free(&robot->recording);
+    json_decref(robot->episode.description);
+    terms_free(&robot->briefing.terms);
+    served_policy_free(&robot->briefing.policy);
+    dirk_client_free(robot->client);
+    free(robot);
+    return status;
 }
 
 dirk_status dirk_robot_open(const char *task, const dirk_robot_options *options, dirk_robot **out, dirk_error *error)
 {
+    static const dirk_robot_options defaults = DIRK_ROBOT_OPTIONS_INIT;
     *out = NULL;
     TRY(fields_check_identifier(task ? task : "", "task", error));
     dirk_robot *robot = calloc(1, sizeof *robot);
     if (!robot)
         return FAIL_NO_MEMORY(error);
     snprintf(robot->task, sizeof robot->task, "%s", task);
-    robot->patience_s = options && options->patience_s > 0 ? options->patience_s : DEFAULT_PATIENCE_S;
-    dirk_status status = dirk_client_open(options ? &options->client : NULL, &robot->client, error);
-    if (status == DIRK_OK)
-        status = fetch_spec(robot, 0, error);
-    randombytes_buf(&robot->random, sizeof robot->random);
+    dirk_status status = start(robot, options ? options : &defaults, error);
     if (status == DIRK_OK)
         *out = robot;
     else
-        dirk_robot_close(robot, error);
+        release(robot, &(dirk_error){0});
     return status;
 }
 
 dirk_status dirk_robot_close(dirk_robot *robot, dirk_error *error)
 {
-    if (!robot)
+    if (!robot || robot->process != getpid())
         return DIRK_OK;
-    size_t rollouts = robot->outbox.count, steps = robot->recording.steps;
-    outbox_free(&robot->outbox);
-    recording_free(&robot->recording);
-    policy_feed_free(&robot->policies);
-    spec_free(&robot->spec);
-    free(robot->spec_text);
-    dirk_client_free(robot->client);
-    free(robot);
-    if (rollouts || steps)
-        return FAIL(error, DIRK_CONFLICT, "closing the robot dropped %zu unsent rollouts and %zu unfinished steps",
-                    rollouts, steps);
-    return DIRK_OK;
+    dirk_error unfinished = {DIRK_OK};
+    if (robot->recording.steps && dirk_robot_finish(robot, &(dirk_outcome){.defer = true}, &unfinished) != DIRK_OK)
+        error_prefix(&unfinished, "the last %zu steps are lost", robot->recording.steps);
+    feed_stop(robot->feed);
+    if (!robot->silent)
+        outbox_flush(robot->outbox, fmax(robot->patience_s, CLOSING_S), false, &(dirk_error){0});
+    dirk_status status = release(robot, error);
+    if (unfinished.status != DIRK_OK)
+        *error = unfinished;
+    return unfinished.status != DIRK_OK ? unfinished.status : status;
+}
+
+double robot_beta(const dirk_robot *robot)
+{
+    return robot->briefing.policy.version ? robot->briefing.terms.beta : 1;
 }
 
 const dirk_robot_state *dirk_robot_inspect(dirk_robot *robot)
 {
-    const struct served_policy *policy = &robot->policies.current;
+    const struct briefing *briefing = &robot->briefing;
+    struct outbox_state outbox = {0};
+    dirk_error fetching = {DIRK_OK};
+    if (robot->process == getpid()) {
+        outbox_inspect(robot->outbox, &outbox);
+        feed_inspect(robot->feed, &fetching);
+    }
+    const dirk_error *troubles[] = {&outbox.refusal, &fetching, &outbox.sending, &outbox.storing}; /* the worst last */
+    robot->trouble.status = DIRK_OK;
+    for (size_t i = 0; i < COUNT_OF(troubles); i++)
+        if (troubles[i]->status != DIRK_OK)
+            robot->trouble = *troubles[i];
     robot->state = (dirk_robot_state){
-        .spec = robot->spec_text,
-        .epoch = robot->epoch,
-        .action_size = (size_t)robot->spec.action.size,
-        .policy = policy->version,
-        .policy_format = policy->format,
-        .policy_file = policy->file.data,
-        .policy_size = policy->file.size,
-        .steps = robot->recording.steps,
-        .unsent = robot->outbox.count,
+        .spec = briefing->terms.spec_text,
+        .epoch = briefing->terms.epoch,
+        .action_size = (size_t)briefing->terms.spec.action.size,
+        .policy = briefing->policy.version,
+        .policy_format = briefing->policy.format,
+        .policy_file = briefing->policy.file.data,
+        .policy_size = briefing->policy.file.size,
+        .steps = robot->episode.unfinished_steps,
+        .unsent = outbox.unsent,
+        .set_aside = outbox.set_aside,
         .rollout = robot->last_id,
-        .offline = robot->offline,
-        .beta = robot->policies.current.version ? robot->beta : 1,
+        .offline = fetching.status == DIRK_UNAVAILABLE || outbox.sending.status == DIRK_UNAVAILABLE,
+        .trouble = robot->trouble.status == DIRK_OK ? NULL : robot->trouble.message,
+        .beta = robot_beta(robot),
     };
     return &robot->state;
 }
@@ -141,237 +135,87 @@ dirk_client *dirk_robot_client(dirk_robot *robot)
     return robot->client;
 }
 
-static dirk_status catch_up(dirk_robot *robot, dirk_error *error)
+static dirk_status check_process(const dirk_robot *robot, dirk_error *error)
 {
-    TRY(fetch_spec(robot, robot->patience_s, error));
-    dirk_status status = policy_feed_fetch(&robot->policies, robot->client, robot->task, 0, robot->patience_s, error);
-    if (status != DIRK_NOT_FOUND)
-        return status;
-    policy_feed_free(&robot->policies); /* whatever it held was for an earlier task of this name */
-    return DIRK_OK;
+    if (robot->process == getpid())
+        return DIRK_OK;
+    return FAIL(error, DIRK_CONFLICT, "the robot belongs to the process that opened it: open another after a fork");
+}
+
+dirk_status robot_check_episode(const dirk_robot *robot, dirk_error *error)
+{
+    TRY(check_process(robot, error));
+    return robot->episode.open ? DIRK_OK : FAIL(error, DIRK_CONFLICT, "no episode is under way: begin one first");
+}
+
+bool robot_is_patient(dirk_robot *robot)
+{
+    dirk_error fetching;
+    feed_inspect(robot->feed, &fetching);
+    robot->silent &= fetching.status == DIRK_UNAVAILABLE;
+    return robot->patience_s > 0 && !robot->silent;
 }
 
 dirk_status dirk_robot_begin(dirk_robot *robot, dirk_error *error)
 {
+    TRY(check_process(robot, error));
     if (robot->recording.steps)
         return FAIL(error, DIRK_CONFLICT, "the last episode has %zu recorded steps: finish or discard it first",
-                    robot->recording.steps);
+                    robot->episode.unfinished_steps);
     dirk_error failure;
-    dirk_status status = catch_up(robot, &failure);
-    policy_feed_begin(&robot->policies);
+    dirk_status status = DIRK_OK;
+    if (robot_is_patient(robot)) {
+        const double start_s = clock_steady_s();
+        status = feed_fetch(robot->feed, robot->client, 0, robot->patience_s, &failure);
+        robot->silent = status == DIRK_UNAVAILABLE && clock_steady_s() - start_s >= MIN(robot->patience_s, CLOSING_S);
+    }
+    feed_take(robot->feed, &robot->briefing);
+    if (robot->briefing.policy.native)
+        dirk_policy_reset(robot->briefing.policy.native);
+    json_decref(robot->episode.description);
     robot->episode = (struct episode){.open = true};
     dirk_new_id(robot->episode.id);
-    robot->offline = status == DIRK_UNAVAILABLE;
-    if (status == DIRK_OK || robot->offline)
+    if (status == DIRK_OK || status == DIRK_UNAVAILABLE)
         return DIRK_OK;
     *error = failure;
     return status;
 }
 
-dirk_status dirk_robot_wait(dirk_robot *robot, double timeout_s, bool *arrived, dirk_error *error)
+/* Fetches until that works, or with `for_policy` until a new policy is ready. */
+static dirk_status fetch_until(dirk_robot *robot, double end_s, bool for_policy, dirk_error *error)
 {
-    const double end_s = clock_steady_s() + fmax(timeout_s, 0);
     dirk_error failure;
-    dirk_status status = DIRK_OK;
-    for (int failures = 0; !robot->policies.next.version;) {
-        double wait_s = fmin(fmax(end_s - clock_steady_s(), 0), LONG_POLL_S);
-        status = policy_feed_fetch(&robot->policies, robot->client, robot->task, wait_s, robot->patience_s, &failure);
-        if (status == DIRK_NOT_FOUND) /* no policy yet, or no such task any more? */
-            status = get_status(robot, robot->patience_s, NULL, &failure);
-        double left_s = end_s - clock_steady_s();
+    for (int failures = 0;;) {
+        double left_s = fmax(end_s - clock_steady_s(), 0);
+        double silence_s = fmin(fmax(left_s, LEAST_SILENCE_S), MOST_SILENCE_S);
+        dirk_status status = feed_fetch(robot->feed, robot->client, for_policy ? left_s : 0, silence_s, &failure);
+        if (for_policy ? feed_has_policy(robot->feed) : status == DIRK_OK)
+            return DIRK_OK;
+        left_s = end_s - clock_steady_s();
         if (left_s > 0 && status == DIRK_UNAVAILABLE)
             status = api_back_off(robot->client, failures++, left_s, &failure);
+        if (status != DIRK_OK)
+            *error = failure;
         if (left_s <= 0 || status != DIRK_OK)
-            break;
+            return status;
     }
-    *arrived = robot->policies.next.version != 0;
-    if (status != DIRK_OK)
-        *error = failure;
-    return status;
 }
 
-static dirk_status check_open(const dirk_robot *robot, dirk_error *error)
+dirk_status dirk_robot_wait(dirk_robot *robot, double timeout_s, bool *arrived, dirk_error *error)
 {
-    return robot->episode.open ? DIRK_OK : FAIL(error, DIRK_CONFLICT, "no episode is under way: begin one first");
-}
-
-static dirk_status check_runnable(const dirk_robot *robot, dirk_error *error)
-{
-    const struct served_policy *policy = &robot->policies.current;
-    TRY(check_open(robot, error));
-    if (!policy->version)
-        return FAIL(error, DIRK_NOT_FOUND, "the task %s had no policy when this episode began", robot->task);
-    if (!policy->native)
-        return FAIL(error, DIRK_INVALID, "policy %lld has the format \"%s\", which the robot must run itself",
-                    (long long)policy->version, policy->format);
+    *arrived = false;
+    TRY(check_process(robot, error));
+    if (!feed_has_policy(robot->feed))
+        TRY(fetch_until(robot, clock_steady_s() + fmax(timeout_s, 0), true, error));
+    *arrived = feed_has_policy(robot->feed);
     return DIRK_OK;
 }
 
-dirk_status dirk_robot_act(dirk_robot *robot, const dirk_value *observation, size_t count, float *action,
-                           size_t action_size, dirk_error *error)
+dirk_status dirk_robot_sync(dirk_robot *robot, double timeout_s, dirk_error *error)
 {
-    const struct served_policy *policy = &robot->policies.current;
-    TRY(check_runnable(robot, error));
-    if (action_size != dirk_policy_action_size(policy->native))
-        return FAIL(error, DIRK_INVALID, "action: has room for %zu values, but the policy gives %zu", action_size,
-                    dirk_policy_action_size(policy->native));
-    return dirk_policy_act(policy->native, observation, count, action, error);
-}
-
-dirk_status dirk_robot_assess(dirk_robot *robot, dirk_assessment *assessment, dirk_error *error)
-{
-    TRY(check_runnable(robot, error));
-    return dirk_policy_assess(robot->policies.current.native, assessment, error);
-}
-
-void dirk_robot_seed(dirk_robot *robot, uint64_t seed)
-{
-    robot->random = random_seeded(seed, CORRECTIONS_STREAM);
-}
-
-dirk_status dirk_robot_mix(dirk_robot *robot, bool *expert, dirk_error *error)
-{
-    TRY(check_open(robot, error));
-    robot->episode.mixed = true;
-    *expert = random_unit(&robot->random) < dirk_robot_inspect(robot)->beta;
-    return DIRK_OK;
-}
-
-dirk_status dirk_robot_perturb(dirk_robot *robot, const float *meant, float *executed, size_t action_size,
-                               dirk_error *error)
-{
-    TRY(check_open(robot, error));
-    if (action_size != (size_t)robot->spec.action.size)
-        return FAIL(error, DIRK_INVALID, "action: has %zu values, but the spec says %ld", action_size,
-                    (long)robot->spec.action.size);
-    const dirk_policy *policy = robot->policies.current.native;
-    return noise_add(&robot->spec, policy ? policy_model(policy) : NULL, &robot->random, meant, executed, error);
-}
-
-dirk_status dirk_robot_take_over(dirk_robot *robot, const dirk_takeover *takeover, bool *expert, dirk_error *error)
-{
-    struct episode *episode = &robot->episode;
-    dirk_assessment assessment = {0};
-    TRY(takeover->when_asked ? dirk_robot_assess(robot, &assessment, error) : check_open(robot, error));
-    size_t hold_steps = takeover->hold_steps ? takeover->hold_steps : 1;
-    if ((takeover->wanted || assessment.asks) && hold_steps > episode->held_steps)
-        episode->held_steps = hold_steps;
-    episode->supervised = true;
-    *expert = episode->held_steps > 0;
-    episode->held_steps -= *expert;
-    return DIRK_OK;
-}
-
-dirk_status dirk_robot_record(dirk_robot *robot, const dirk_step *step, dirk_error *error)
-{
-    TRY(check_open(robot, error));
-    size_t index = robot->episode.earlier_steps + robot->recording.steps;
-    if (recording_add(&robot->recording, &robot->spec, step, index == 0, error) != DIRK_OK)
-        return error_prefix(error, "step %zu", index);
-    return DIRK_OK;
-}
-
-static dirk_status put_text(json_t *object, const char *key, const char *text, dirk_error *error)
-{
-    if (!text || json_object_set_new(object, key, json_string(text)) == 0)
-        return DIRK_OK;
-    return FAIL(error, DIRK_INVALID, "%s: must be UTF-8", key);
-}
-
-static dirk_status put_meta(json_t *metadata, const char *const *pairs, dirk_error *error)
-{
-    if (!pairs || !*pairs)
-        return DIRK_OK;
-    json_t *meta = json_object();
-    if (json_object_set_new(metadata, "meta", meta) != 0)
-        return FAIL_NO_MEMORY(error);
-    for (; *pairs; pairs += 2) {
-        if (!pairs[1])
-            return FAIL(error, DIRK_INVALID, "meta.%s: has no value", pairs[0]);
-        if (put_text(meta, pairs[0], pairs[1], error) != DIRK_OK)
-            return error_prefix(error, "meta");
-    }
-    return DIRK_OK;
-}
-
-static dirk_status describe(const dirk_robot *robot, const dirk_outcome *outcome, json_t *metadata, dirk_error *error)
-{
-    const struct episode *episode = &robot->episode;
-    const struct served_policy *policy = &robot->policies.current;
-    if (outcome->result > DIRK_FAILURE)
-        return FAIL(error, DIRK_INVALID, "result: must be DIRK_UNJUDGED, DIRK_SUCCESS or DIRK_FAILURE");
-    /* The whole episode decides, so a segment that lies within a takeover is no demonstration. */
-    bool only_expert = episode->earlier_expert_steps + robot->recording.expert_steps ==
-                       episode->earlier_steps + robot->recording.steps;
-    const char *source = outcome->expert_source;
-    if (!source && episode->mixed)
-        source = source_names[SOURCE_MIXED];
-    if (!source)
-        source = source_names[only_expert && !episode->supervised ? SOURCE_DEMONSTRATION : SOURCE_TAKEOVER];
-    int failed = 0;
-    if (policy->version && !(only_expert && strcmp(source, source_names[SOURCE_DEMONSTRATION]) == 0))
-        failed |= json_object_update_new(
-            metadata, json_pack("{sIss}", "policy", (json_int_t)policy->version, "epoch", policy->epoch));
-    if (outcome->continues || episode->earlier_steps)
-        failed |= json_object_update_new(
-            metadata, json_pack("{sssI}", "episode", episode->id, "first_step", (json_int_t)episode->earlier_steps));
-    if (outcome->result != DIRK_UNJUDGED)
-        failed |= json_object_set_new(metadata, "success", json_boolean(outcome->result == DIRK_SUCCESS));
-    if (failed || !metadata)
-        return FAIL_NO_MEMORY(error);
-    if (outcome->expert_source || robot->recording.expert_steps)
-        TRY(put_text(metadata, "expert_source", source, error));
-    TRY(put_text(metadata, "expert_name", outcome->expert_name, error));
-    return put_meta(metadata, outcome->meta, error);
-}
-
-/* Moves the recording to the outbox. */
-static dirk_status seal(dirk_robot *robot, const dirk_outcome *outcome, dirk_error *error)
-{
-    char new_id[DIRK_ID_SIZE];
-    dirk_new_id(new_id);
-    const char *id = outcome->id ? outcome->id : new_id;
-    TRY(fields_check_identifier(id, "id", error));
-    json_auto_t *metadata = json_object();
-    TRY(describe(robot, outcome, metadata, error));
-    struct buffer bytes = {0};
-    dirk_status status = recording_encode(&robot->recording, &robot->spec, metadata, &bytes, error);
-    if (status == DIRK_OK)
-        status = outbox_add(&robot->outbox, id, &bytes, error);
-    buffer_free(&bytes);
-    TRY(status);
-    memmove(robot->last_id, id, strlen(id) + 1);
-    robot->episode.open = outcome->continues;
-    robot->episode.earlier_steps += robot->recording.steps;
-    robot->episode.earlier_expert_steps += robot->recording.expert_steps;
-    recording_free(&robot->recording);
-    return DIRK_OK;
-}
-
-dirk_status dirk_robot_finish(dirk_robot *robot, const dirk_outcome *outcome, dirk_error *error)
-{
-    static const dirk_outcome plain;
-    outcome = outcome ? outcome : &plain;
-    TRY(check_open(robot, error));
-    if (robot->recording.steps == 0)
-        return FAIL(error, DIRK_INVALID, "a rollout needs a step, and none was recorded since the %s",
-                    robot->episode.earlier_steps ? "last segment" : "episode began");
-    TRY(seal(robot, outcome, error));
-    return outcome->defer ? DIRK_OK : outbox_send(&robot->outbox, robot->client, robot->task, false, error);
-}
-
-void dirk_robot_discard(dirk_robot *robot)
-{
-    recording_free(&robot->recording);
-    robot->episode.open = false;
-}
-
-dirk_status dirk_robot_send(dirk_robot *robot, dirk_error *error)
-{
-    return outbox_send(&robot->outbox, robot->client, robot->task, true, error);
-}
-
-dirk_status dirk_robot_save_unsent(dirk_robot *robot, const char *folder, dirk_error *error)
-{
-    return outbox_save(&robot->outbox, folder, error);
+    TRY(check_process(robot, error));
+    const double end_s = clock_steady_s() + fmax(timeout_s, 0);
+    TRY(outbox_flush(robot->outbox, fmax(timeout_s, 0), true, error));
+    TRY(fetch_until(robot, end_s, false, error));
+    return outbox_take_refusal(robot->outbox, error);
 }

@@ -120,4 +120,5 @@ def test_objects_outlive_their_makers_and_are_never_freed_twice(server, task):
     robot.begin()
     robot.record([0, 0], [0])
     robot.finish()
+    robot.sync()
     assert task.status().counts.rollouts == 1

@@ -41,7 +41,7 @@ def test_the_policy_is_the_same_from_the_robot_a_file_and_the_cli(server, task, 
 
 
 def test_the_policy_changes_only_between_episodes(task):
-    with task.robot() as robot:
+    with task.robot(patience=60) as robot:
         assert (robot.begin(), robot.policy_file, robot.wait(0)) == (None, None, False)
         train(task)
         assert robot.wait()
@@ -86,46 +86,49 @@ def test_segments_share_an_episode(server, task):
         robot.begin()
         robot.record([0, 0], [0])
         robot.finish(continues=True, defer=True)
-        assert (robot.unsent, task.status().counts.rollouts) == (1, 0)
         robot.record([1, 1], [0])
         robot.finish()
     second, first = server.operator.get("/tasks/t/rollouts")["rollouts"]
     assert (second["episode"], second["first_step"]) == (first["episode"], 1)
 
 
-def test_with_the_server_down_a_robot_acts_and_loses_nothing(server, task, tmp_path):
+def test_with_the_server_down_a_robot_starts_acts_and_loses_nothing(server, task, tmp_path):
     train(task)
-    with task.robot() as robot:
-        robot.begin()
-        server.stop()
-
-        def episode(name):
-            assert (robot.begin(), robot.offline) == (1, True)
-            robot.record([0, 0], robot.act([0, 0]))
-            with pytest.raises(dirk.UnavailableError, match="kept"):
-                robot.finish(id=name)
-
-        episode("saved")
-        robot.save_unsent(tmp_path)
-        episode("sent")
-        server.start()
-        robot.send()
-    assert (tmp_path / "saved.safetensors").exists()
-    assert server.operator.get("/tasks/t/rollouts/sent")["policy"] == 1
+    task.robot(spool=tmp_path).close()
+    server.stop()
+    with pytest.warns(RuntimeWarning, match="1 rollouts wait in"), task.robot(spool=tmp_path) as robot:
+        assert (robot.begin(), robot.offline) == (1, True)
+        assert "cannot reach the server" in robot.trouble
+        robot.record([0, 0], robot.act([0, 0]))
+        robot.finish(id="spooled")
+        with pytest.raises(dirk.UnavailableError):
+            robot.sync(0.1)
+        assert (robot.unsent, robot.set_aside) == (1, 0)
+    server.start()
+    with task.robot(spool=tmp_path) as robot:
+        robot.sync()
+        assert (robot.offline, robot.trouble) == (False, None)
+    assert server.operator.get("/tasks/t/rollouts/spooled")["policy"] == 1
 
 
-def test_dropping_recorded_steps_is_never_silent(task):
+def test_recorded_steps_are_dropped_only_on_request(task):
     def recording():
         robot = task.robot()
         robot.begin()
         robot.record([0, 0], [0])
         return robot
 
-    with pytest.raises(dirk.ConflictError, match="1 unfinished steps"), recording():
+    with recording():
         pass
-    with pytest.warns(RuntimeWarning, match="1 unfinished steps"), pytest.raises(KeyError), recording():
+    with pytest.raises(KeyError), recording():
         raise KeyError
-    with pytest.warns(RuntimeWarning, match="1 unfinished steps"):
-        recording()
+    recording()
     with recording() as robot:
         robot.discard()
+    assert task.status().counts.rollouts == 3
+
+
+@pytest.mark.parametrize("limit", [{"spool_mb": 0}, {"segment_mb": -1}, {"segment_mb": 1e6}, {"patience": -1}])
+def test_a_senseless_limit_is_refused(task, limit):
+    with pytest.raises(dirk.InvalidError):
+        task.robot(**limit)

@@ -24,6 +24,11 @@ static const char *text(const char *key)
     return json_string_value(get(key));
 }
 
+static bool is(const char *name)
+{
+    return strcmp(text("call"), name) == 0;
+}
+
 /* Numbers may be spelled as strings, for those that JSON lacks. */
 static const void *numbers(json_t *array, dirk_value_type type)
 {
@@ -98,12 +103,7 @@ static dirk_status finish(dirk_error *error)
         .continues = json_is_true(get("continues")),
         .defer = json_is_true(get("defer")),
     };
-    return dirk_robot_finish(robot, &outcome, error);
-}
-
-static bool is(const char *name)
-{
-    return strcmp(text("call"), name) == 0;
+    return (is("describe") ? dirk_robot_describe : dirk_robot_finish)(robot, &outcome, error);
 }
 
 static dirk_status dispatch(dirk_error *error)
@@ -111,7 +111,11 @@ static dirk_status dispatch(dirk_error *error)
     dirk_status status = DIRK_OK;
     if (is("open")) {
         const dirk_robot_options options = {{.retry_s = json_number_value(get("retry"))},
-                                            json_number_value(get("patience"))};
+                                            json_number_value(get("patience")),
+                                            text("spool"),
+                                            (uint64_t)json_integer_value(get("spool_bytes")),
+                                            (size_t)json_integer_value(get("segment_bytes")),
+                                            json_number_value(get("segment_s"))};
         status = dirk_robot_open(text("task"), &options, &robot, error);
     } else if (is("close")) {
         status = dirk_robot_close(robot, error);
@@ -122,10 +126,10 @@ static dirk_status dispatch(dirk_error *error)
         json_object_set_new(result, "arrived", json_boolean(arrived));
     } else if (is("discard")) {
         dirk_robot_discard(robot);
-    } else if (is("save")) {
-        status = dirk_robot_save_unsent(robot, text("folder"), error);
-    } else if (is("begin") || is("send")) {
-        status = (is("begin") ? dirk_robot_begin : dirk_robot_send)(robot, error);
+    } else if (is("sync")) {
+        status = dirk_robot_sync(robot, json_number_value(get("seconds")), error);
+    } else if (is("begin")) {
+        status = dirk_robot_begin(robot, error);
     } else {
         status = (is("record") ? record : is("act") ? act : finish)(error);
     }
@@ -138,6 +142,8 @@ static void add_state(const dirk_robot_state *state)
                            json_pack("{sssIss?sIsIsssb}", "spec", state->spec, "policy", (json_int_t)state->policy,
                                      "format", state->policy_format, "steps", (json_int_t)state->steps, "unsent",
                                      (json_int_t)state->unsent, "rollout", state->rollout, "offline", state->offline));
+    json_object_update_new(result,
+                           json_pack("{sIss?}", "set_aside", (json_int_t)state->set_aside, "trouble", state->trouble));
     json_object_set_new(result, "file", json_stringn(state->policy_file, state->policy_size)); /* if it is text */
 }
 

@@ -1,70 +1,39 @@
 """libdirk as a robot uses it, against the real server."""
 
 import base64
-import contextlib
 import io
-import json
 import os
 import random
-import shlex
 import signal
 import subprocess
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import safetensors.numpy
 from harness import BUILD, ROOT, rollout, vector_spec
 from PIL import Image
-
-F32, F64, RGB, IMAGE = range(4)
-OK, INVALID, UNAUTHENTICATED, FORBIDDEN, NOT_FOUND, CONFLICT, TOO_LARGE, UNAVAILABLE, NO_MEMORY, IO = range(10)
-SUCCESS, FAILURE = 1, 2
-COMPILER = ["cc", *shlex.split(os.environ.get("CFLAGS", ""))]  # with the sanitizers, if the library has them
-CAMERA = {"type": "image", "width": 8, "height": 4, "policy": False}
-STATE = ["state", F32, [1, 2]]
-
-
-class Robot:
-    def __init__(self, process):
-        self.process = process
-
-    def end(self):
-        try:
-            self.process.communicate(timeout=60)
-        finally:
-            self.process.kill()
-        assert self.process.returncode == 0
-
-    def send(self, call, **fields):
-        print(json.dumps({"call": call, **fields}), file=self.process.stdin, flush=True)
-
-    def receive(self, status=OK):
-        result = SimpleNamespace(**json.loads(self.process.stdout.readline()))
-        assert result.status == status, result.message
-        return result
-
-    def __call__(self, call, status=OK, **fields):
-        self.send(call, **fields)
-        return self.receive(status)
-
-    def record(self, status=OK, **fields):
-        return self("record", status, **({"observation": [STATE], "action": [0.5]} | fields))
-
-    def episode(self, status=OK, **outcome):
-        self("begin")
-        self.record()
-        return self("finish", status, **outcome)
-
-
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    program = tmp_path_factory.mktemp("driver") / "driver"
-    includes = [f"-I{ROOT / folder}" for folder in ("schema", "client/lib", "client/policy")]
-    source = ROOT / "tests/service/libdirk_driver.c"
-    libraries = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-ldirk", "-ljansson"]
-    subprocess.run([*COMPILER, "-O0", *includes, source, "-o", program, *libraries], check=True)
-    return program
+from service.c_robot import (
+    CAMERA,
+    COMPILER,
+    CONFLICT,
+    F32,
+    F64,
+    FAILURE,
+    IMAGE,
+    INVALID,
+    NOT_FOUND,
+    RGB,
+    STATE,
+    SUCCESS,
+    UNAUTHENTICATED,
+    UNAVAILABLE,
+    png,
+    push,
+    robots,
+    stored,
+    summaries,
+    tensors,
+    with_fields,
+)
 
 
 @pytest.fixture
@@ -73,48 +42,16 @@ def server(start_server):
 
 
 @pytest.fixture
-def open_robot(driver):
-    """Creates the task `t`, and opens robot-1 on it."""
-    with contextlib.ExitStack() as stack:
+def open_robot(tmp_path_factory):
+    """Creates the task `t`, and opens robot-1 on it, in step with the server."""
+    with robots(tmp_path_factory.getbasetemp()) as start_robot:
 
         def start(server, spec=None, env=None, retry=0, patience=60):
             server.operator.put("/tasks/t", spec or vector_spec(loop={"rollouts_per_round": 100}))
             env = env or server.client_env(server.user("robot-1", "robot").token)
-            process = subprocess.Popen([driver], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env)
-            robot = Robot(process)
-            stack.callback(robot.end)
-            robot("open", task="t", retry=retry, patience=patience)
-            return robot
+            return start_robot(env, retry=retry, patience=patience)
 
         yield start
-
-
-def summaries(server):
-    return server.operator.get("/tasks/t/rollouts")["rollouts"][::-1]
-
-
-def stored(server, name):
-    return server.operator.get(f"/tasks/t/rollouts/{name}")
-
-
-def tensors(server, name):
-    return safetensors.numpy.load(server.operator.ok("GET", f"/tasks/t/rollouts/{name}?format=safetensors").body)
-
-
-def push(server, content, tag="onnx"):
-    server.operator.ok("POST", f"/tasks/t/policies?format={tag}", content, kind="application/octet-stream")
-
-
-def png(size=(8, 4)):
-    file = io.BytesIO()
-    Image.new("RGB", size, "blue").save(file, "PNG")
-    return file.getvalue()
-
-
-def with_fields(**fields):
-    spec = vector_spec()
-    spec["observation"] |= fields
-    return spec
 
 
 def test_a_takeover_arrives_with_everything_that_was_recorded(server, open_robot):
@@ -224,8 +161,8 @@ def test_steps_are_only_dropped_on_request(server, open_robot):
     robot.episode(defer=True)
     robot("begin")
     robot.record()
-    assert "1 unsent rollouts and 1 unfinished steps" in robot("close", CONFLICT).message
-    assert summaries(server) == []
+    robot("close")
+    assert [(summary["steps"], summary["success"]) for summary in summaries(server)] == [(1, None)] * 2
 
 
 def test_segments_make_one_episode(server, open_robot):
@@ -297,7 +234,7 @@ def test_with_the_server_down_it_keeps_its_policy_and_its_rollouts(server, open_
     push(server, b"first")
     robot("begin")
     server.stop()
-    names = [robot.episode(UNAVAILABLE).rollout for _ in range(2)]
+    names = [robot.episode().rollout for _ in range(2)]
     result = robot("wait", UNAVAILABLE, seconds=0.1)
     assert (result.offline, result.file, result.unsent) == (True, "first", 2)
     server.start()
@@ -312,6 +249,8 @@ def test_a_hung_server_does_not_hold_up_an_episode(server, open_robot):
     os.waitpid(server.process.pid, os.WUNTRACED)  # its threads run on for a moment after the signal is sent
     try:
         assert robot("begin").offline
+        robot.record()
+        assert robot("finish").unsent == 1
     finally:
         server.process.send_signal(signal.SIGCONT)
 
@@ -325,22 +264,10 @@ def test_an_upload_and_a_wait_outlast_a_restart_on_another_port(server, open_rob
     robot.send("finish")
     server.port = 0
     server.start()
-    assert robot.receive().rollout == summaries(server)[0]["id"]
+    robot.receive()
+    assert robot("sync", seconds=60).rollout == summaries(server)[0]["id"]
     push(server, b"first")
     assert waiter.receive().arrived
-
-
-def test_a_refused_rollout_is_kept_and_holds_up_no_other(server, open_robot, tmp_path):
-    robot = open_robot(server)
-    server.operator.put("/tasks/t/rollouts/taken", rollout())
-    assert "rollout taken is kept" in robot.episode(CONFLICT, id="taken").message
-    assert robot.episode(id="next").unsent == 1
-    assert robot("send", CONFLICT).unsent == 1
-    assert robot("save", IO, folder=str(tmp_path / "missing")).unsent == 1
-    assert robot("save", folder=str(tmp_path)).unsent == 0
-    server.cli("rollouts", "upload", "t", tmp_path / "taken.safetensors", "--id", "rescued")
-    assert stored(server, "rescued")["action"] == [[0.5]]
-    robot("close")
 
 
 def test_opening_and_beginning_say_what_is_wrong(server, open_robot):

@@ -87,6 +87,7 @@ class Handle:
         with self._lock:
             if not self._user:  # otherwise __del__ frees it
                 pointer, self._pointer = self._pointer, ctypes.c_void_p()
+                self.flag.value = b""  # freeing may make requests of its own
                 self._free(pointer)
 
     def __reduce__(self) -> NoReturn:
@@ -94,6 +95,7 @@ class Handle:
 
     def __del__(self) -> None:
         try:
+            self.flag.value = b""
             self._free(self._pointer)
         except errors.Error as loss:
             warnings.warn(str(loss), RuntimeWarning, stacklevel=2)

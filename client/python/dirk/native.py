@@ -66,7 +66,14 @@ class Value(Structure):
 
 
 class RobotOptions(Structure):
-    _fields_ = (("client", ClientOptions), ("patience_s", c_double))
+    _fields_ = (
+        ("client", ClientOptions),
+        ("patience_s", c_double),
+        ("spool", c_char_p),
+        ("spool_bytes", ctypes.c_uint64),
+        ("segment_bytes", c_size_t),
+        ("segment_s", c_double),
+    )
 
 
 class RobotState(Structure):
@@ -80,8 +87,10 @@ class RobotState(Structure):
         ("policy_size", c_size_t),
         ("steps", c_size_t),
         ("unsent", c_size_t),
+        ("set_aside", c_size_t),
         ("rollout", c_char_p),
         ("offline", c_bool),
+        ("trouble", c_char_p),
         ("beta", c_double),
     )
 
@@ -184,8 +193,8 @@ robot_take_over = _checked("robot_take_over", c_void_p, POINTER(Takeover), POINT
 robot_record = _checked("robot_record", c_void_p, POINTER(Step))
 robot_finish = _checked("robot_finish", c_void_p, POINTER(Outcome))
 robot_discard = _plain("robot_discard", None, c_void_p)
-robot_send = _checked("robot_send", c_void_p)
-robot_save_unsent = _checked("robot_save_unsent", c_void_p, c_char_p)
+robot_describe = _checked("robot_describe", c_void_p, POINTER(Outcome))
+robot_sync = _checked("robot_sync", c_void_p, c_double)
 
 _version = _plain("version", c_char_p)
 _new_id = _plain("new_id", None, c_char_p)

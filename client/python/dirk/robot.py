@@ -3,7 +3,6 @@
 import ctypes
 import json
 import math
-import os
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, SupportsFloat, TypeAlias, TypeVar
@@ -24,16 +23,33 @@ def _optional(number: SupportsFloat | None) -> Any:
     return None if number is None else ctypes.pointer(ctypes.c_double(float(number)))
 
 
+def _outcome(expert_name: str | None, expert_source: str | None, meta: Mapping[str, str] | None) -> native.Outcome:
+    pairs = [native.text(part, f"meta.{key}") for key, value in (meta or {}).items() for part in (key, value)]
+    return native.Outcome(
+        expert_name=native.text(expert_name, "expert_name"),
+        expert_source=native.text(expert_source, "expert_source"),
+        meta=(ctypes.c_char_p * (len(pairs) + 1))(*pairs),
+    )
+
+
+def _close(robot: ctypes.c_void_p) -> None:
+    try:
+        native.robot_close(robot)
+    except errors.UnavailableError as waiting:  # nothing is lost
+        warnings.warn(str(waiting), RuntimeWarning, stacklevel=4)
+
+
 class Robot:
     """From `Task.robot`. For each episode: `begin`; for each step `act` and `record`; then `finish`.
 
-    `act` and `record` never touch the network. `spec` is the task's, as of the last `begin`.
+    None of them waits for the network, unless it has `patience`. `spec` is the task's, as of the last `begin`.
     """
 
-    def __init__(self, options: Options, task: str, patience_s: float) -> None:
-        self._handle = Handle("robot", native.robot_close)
+    def __init__(self, options: Options, task: str, settings: native.RobotOptions) -> None:
+        self._handle = Handle("robot", _close)
         name = native.text(task, "task")
-        settings = native.RobotOptions(options.for_handle(self._handle), patience_s)
+        settings.client = options.for_handle(self._handle)
+        self._call = self._handle.request if settings.patience_s else self._handle.call
 
         def open_robot(robot: ctypes.c_void_p) -> None:
             native.robot_open(name, settings, ctypes.byref(robot))
@@ -71,12 +87,22 @@ class Robot:
 
     @property
     def unsent(self) -> int:
-        """Finished rollouts that the server has not acknowledged."""
+        """This robot's rollouts and segments that wait for the server."""
         return self._inspect(lambda state: int(state.unsent))
 
     @property
+    def set_aside(self) -> int:
+        """Those that the server refused, which stay in the spool."""
+        return self._inspect(lambda state: int(state.set_aside))
+
+    @property
+    def trouble(self) -> str | None:
+        """Why storing, sending or fetching is stuck, or else the last refusal."""
+        return self._inspect(lambda state: state.trouble and str(state.trouble.decode(errors="replace")))
+
+    @property
     def offline(self) -> bool:
-        """Whether the last `begin` could not reach the server."""
+        """Whether the last attempt could not reach the server."""
         return self._inspect(lambda state: bool(state.offline))
 
     @property
@@ -85,7 +111,7 @@ class Robot:
         return self._inspect(lambda state: float(state.beta))
 
     def begin(self) -> int | None:
-        """Begins an episode with the newest policy, and returns its version. With the server down, keeps the old."""
+        """Begins an episode with the newest policy that has arrived, and returns its version."""
 
         def begin(robot: ctypes.c_void_p) -> None:
             try:
@@ -93,7 +119,7 @@ class Robot:
             finally:
                 self._read_spec(robot)
 
-        self._handle.request(begin)
+        self._call(begin)
         return self.policy
 
     def wait(self, timeout: float | None = None) -> bool:
@@ -176,6 +202,17 @@ class Robot:
         )
         self._handle.call(lambda robot: native.robot_record(robot, step))
 
+    def describe(
+        self,
+        *,
+        expert_name: str | None = None,
+        expert_source: ExpertSource | None = None,
+        meta: Mapping[str, str] | None = None,
+    ) -> None:
+        """Gives these ahead of `finish`, for the segments of a run so long that they go up before it ends."""
+        outcome = _outcome(expert_name, expert_source, meta)
+        self._handle.call(lambda robot: native.robot_describe(robot, outcome))
+
     def finish(
         self,
         *,
@@ -187,42 +224,30 @@ class Robot:
         continues: bool = False,
         defer: bool = False,
     ) -> str:
-        """Uploads the recorded steps as a rollout, and returns its id. If that fails, it is kept among the unsent.
+        """Makes the recorded steps a rollout, which is on disk when this returns its id, and is sent from there.
 
-        With `continues` it is a segment, and the episode goes on. With `defer`, `send` or the next `finish` sends it.
+        With `continues` it is a segment, and the episode goes on. With `defer`, not even the disk is waited for.
         """
-        pairs = [native.text(part, f"meta.{key}") for key, value in (meta or {}).items() for part in (key, value)]
-        outcome = native.Outcome(
-            result=native.RESULTS[None if success is None else bool(success)],
-            id=native.text(id, "id"),
-            expert_name=native.text(expert_name, "expert_name"),
-            expert_source=native.text(expert_source, "expert_source"),
-            meta=(ctypes.c_char_p * (len(pairs) + 1))(*pairs),
-            continues=continues,
-            defer=defer,
-        )
+        outcome = _outcome(expert_name, expert_source, meta)
+        outcome.result = native.RESULTS[None if success is None else bool(success)]
+        outcome.id, outcome.continues, outcome.defer = native.text(id, "id"), continues, defer
 
         def finish(robot: ctypes.c_void_p) -> str:
             native.robot_finish(robot, outcome)
             return str(native.robot_inspect(robot).contents.rollout.decode())
 
-        return self._handle.request(finish)
+        return self._call(finish)
 
     def discard(self) -> None:
         """Ends the episode, and drops the steps that were not finished."""
         self._handle.call(native.robot_discard)
 
-    def send(self) -> None:
-        """Uploads the unsent rollouts, oldest first."""
-        self._handle.request(native.robot_send)
-
-    def save_unsent(self, folder: str | os.PathLike[str]) -> None:
-        """Moves the unsent rollouts to files in an existing folder, for `dirk rollouts upload`."""
-        path = native.text(os.fspath(folder), "folder")
-        self._handle.call(lambda robot: native.robot_save_unsent(robot, path))
+    def sync(self, timeout: float | None = None) -> None:
+        """Waits until the server has every finished rollout, and the next `begin` would take the newest policy."""
+        self._handle.request(lambda robot: native.robot_sync(robot, math.inf if timeout is None else timeout))
 
     def close(self) -> None:
-        """Frees the robot. ConflictError says that unsent rollouts or recorded steps went with it."""
+        """Finishes an open episode as unjudged, and sends for up to 10 seconds. Warns of what stays in the spool."""
         self._handle.close()
 
     def __enter__(self) -> "Robot":
@@ -231,7 +256,7 @@ class Robot:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
             self.close()
-        except errors.ConflictError as loss:
+        except errors.Error as loss:
             if failure is None:
                 raise
             warnings.warn(str(loss), RuntimeWarning, stacklevel=2)  # the first exception is the cause

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -113,9 +114,31 @@ class Task:
             send(present)
         return name
 
-    def robot(self, *, patience: float = 2) -> Robot:
-        """A robot that runs the current policy and records. Its `begin` bears a silent server `patience` seconds."""
-        return Robot(self._connection.options, self.name, patience)
+    def robot(
+        self,
+        *,
+        patience: float = 0,
+        spool: str | os.PathLike[str] | None = None,
+        spool_mb: float | None = None,
+        segment_mb: float | None = None,
+        segment_seconds: float | None = None,
+    ) -> Robot:
+        """A robot that runs the current policy and records. Its control loop never waits for the network.
+
+        With `patience`, for a simulator, `begin` asks for the newest policy and `finish` waits for the upload, each
+        for up to that many seconds. Rollouts wait in the folder `spool`, and long episodes are cut into segments.
+        """
+        for name, limit in (("spool_mb", spool_mb), ("segment_mb", segment_mb)):
+            if limit is not None and not 0 < limit < 1e12:
+                raise errors.InvalidError(f"{name}: must be a size over 0, not {limit}")
+        settings = native.RobotOptions(
+            patience_s=patience,
+            spool=native.text(spool, "spool"),
+            spool_bytes=math.ceil(1e6 * (spool_mb or 0)),
+            segment_bytes=math.ceil(1e6 * (segment_mb or 0)),
+            segment_s=segment_seconds or 0,
+        )
+        return Robot(self._connection.options, self.name, settings)
 
     def expert(self, function: ExpertFunction, *, name: str | None = None) -> Expert:
         """Makes a function an expert. Its labels bear the token's name, or `name`, which takes an operator's token."""

@@ -1,6 +1,7 @@
 """An environment as a robot."""
 
 import itertools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
@@ -49,7 +50,8 @@ class Robot:
 
     Each episode is reset with a new seed, drawn from `seed`, which also decides its mixing and noise; evaluations draw
     from a stream of their own. `success` judges an episode from its summed reward and its last info, by default by the
-    info's `is_success` or `success`. `robot` is the `dirk.Robot` beneath, which holds the unsent rollouts.
+    info's `is_success` or `success`. `robot` is the `dirk.Robot` beneath, and `options` are those of `Task.robot`.
+    A simulator can wait, so `patience` keeps it in step with the server; for real hardware, make it 0.
     """
 
     def __init__(
@@ -59,12 +61,15 @@ class Robot:
         *,
         seed: int | None = None,
         success: Callable[[float, Mapping[str, Any]], bool | None] = _reported_success,
+        patience: float = 30,
+        **options: Any,
     ) -> None:
         self._env = env
         self._success = success
         self._recorded_seeds, self._evaluation_seeds = np.random.default_rng(seed).spawn(2)
         self._actions = spaces.actions(env.action_space)
-        self.robot = task.robot()
+        repeatable = {"segment_mb": 64, "segment_seconds": math.inf} if patience else {}  # no cut by the clock
+        self.robot = task.robot(patience=patience, **(repeatable | options))
         images = image_fields(self.robot.spec)
         self._observations = spaces.Observations(env.observation_space, images)
         observed = env.observation_space.keys() if isinstance(env.observation_space, gymnasium.spaces.Dict) else ()
@@ -102,9 +107,10 @@ class Robot:
         seed = int((self._recorded_seeds if record else self._evaluation_seeds).integers(2**31))
         policy = self.robot.begin()
         try:
+            self.robot.describe(expert_name=name, meta={"seed": str(seed)})
             steps, expert_steps, reward, info = self._drive(seed, max_steps, driver, record)
             success = None if info is None else self._success(reward, info)
-            rollout = self.robot.finish(success=success, expert_name=name, meta={"seed": str(seed)}) if record else None
+            rollout = self.robot.finish(success=success) if record else None
         finally:
             self.robot.discard()
         return Episode(steps, reward, success, policy, rollout, expert_steps)

@@ -1,0 +1,21 @@
+/* The threads that work behind a robot's control loop. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "schema/error.h"
+
+/* Start from {0}. */
+struct background {
+    pthread_t thread;
+    bool started;
+};
+
+/* The thread takes none of the program's signals. */
+dirk_status background_start(struct background *background, void *(*work)(void *), void *context, dirk_error *error);
+/* Does nothing if the thread never started. */
+void background_join(struct background *background);
+
+/* Waits for the condition, with the mutex held. */
+void background_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double at_most_s);

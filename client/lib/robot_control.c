@@ -1,0 +1,74 @@
+/* Who acts at a step: the policy, or an expert aboard. */
+#include "client/lib/noise.h"
+#include "client/lib/robot_parts.h"
+#include "client/policy/runner.h"
+
+enum { CORRECTIONS_STREAM = 0x6d6978 }; /* apart from the streams of a simulator that has the same seed */
+
+static dirk_status check_runnable(const dirk_robot *robot, dirk_error *error)
+{
+    const struct served_policy *policy = &robot->briefing.policy;
+    TRY(robot_check_episode(robot, error));
+    if (!policy->version)
+        return FAIL(error, DIRK_NOT_FOUND, "the task %s had no policy when this episode began", robot->task);
+    if (!policy->native)
+        return FAIL(error, DIRK_INVALID, "policy %lld has the format \"%s\", which the robot must run itself",
+                    (long long)policy->version, policy->format);
+    return DIRK_OK;
+}
+
+dirk_status dirk_robot_act(dirk_robot *robot, const dirk_value *observation, size_t count, float *action,
+                           size_t action_size, dirk_error *error)
+{
+    const struct served_policy *policy = &robot->briefing.policy;
+    TRY(check_runnable(robot, error));
+    if (action_size != dirk_policy_action_size(policy->native))
+        return FAIL(error, DIRK_INVALID, "action: has room for %zu values, but the policy gives %zu", action_size,
+                    dirk_policy_action_size(policy->native));
+    return dirk_policy_act(policy->native, observation, count, action, error);
+}
+
+dirk_status dirk_robot_assess(dirk_robot *robot, dirk_assessment *assessment, dirk_error *error)
+{
+    TRY(check_runnable(robot, error));
+    return dirk_policy_assess(robot->briefing.policy.native, assessment, error);
+}
+
+void dirk_robot_seed(dirk_robot *robot, uint64_t seed)
+{
+    robot->random = random_seeded(seed, CORRECTIONS_STREAM);
+}
+
+dirk_status dirk_robot_mix(dirk_robot *robot, bool *expert, dirk_error *error)
+{
+    TRY(robot_check_episode(robot, error));
+    robot->episode.mixed = true;
+    *expert = random_unit(&robot->random) < robot_beta(robot);
+    return DIRK_OK;
+}
+
+dirk_status dirk_robot_perturb(dirk_robot *robot, const float *meant, float *executed, size_t action_size,
+                               dirk_error *error)
+{
+    TRY(robot_check_episode(robot, error));
+    if (action_size != (size_t)robot->briefing.terms.spec.action.size)
+        return FAIL(error, DIRK_INVALID, "action: has %zu values, but the spec says %ld", action_size,
+                    (long)robot->briefing.terms.spec.action.size);
+    const dirk_policy *policy = robot->briefing.policy.native;
+    return noise_add(&robot->briefing.terms.spec, policy ? policy_model(policy) : NULL, &robot->random, meant, executed,
+                     error);
+}
+
+dirk_status dirk_robot_take_over(dirk_robot *robot, const dirk_takeover *takeover, bool *expert, dirk_error *error)
+{
+    struct episode *episode = &robot->episode;
+    dirk_assessment assessment = {0};
+    TRY(takeover->when_asked ? dirk_robot_assess(robot, &assessment, error) : robot_check_episode(robot, error));
+    size_t hold_steps = takeover->hold_steps ? takeover->hold_steps : 1;
+    if ((takeover->wanted || assessment.asks) && hold_steps > episode->held_steps)
+        episode->held_steps = hold_steps;
+    episode->supervised = true;
+    *expert = episode->held_steps > 0;
+    episode->held_steps -= *expert;
+    return DIRK_OK;
+}

@@ -1,0 +1,46 @@
+/* What the files of a dirk_robot share. Only dirk_robot_begin changes the briefing, and a recorded step stays in the
+ * recording or the outbox until the server has it, or the caller was told. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "client/lib/feed.h"
+#include "client/lib/outbox.h"
+#include "client/lib/recording.h"
+#include "client/policy/random.h"
+
+struct episode {
+    bool open;
+    char id[DIRK_ID_SIZE];
+    json_t *description;                        /* owned, or NULL: from dirk_robot_describe */
+    size_t earlier_steps, earlier_expert_steps; /* in the segments before the recording */
+    size_t first_step;                          /* of the recording; each gap counts as a step */
+    size_t unfinished_steps;                    /* since the beginning, or the last dirk_robot_finish */
+    double recording_since_s;
+    bool gap;               /* steps were turned away since the last one that was recorded */
+    bool mixed, supervised; /* by dirk_robot_mix, and by dirk_robot_take_over */
+    size_t held_steps;      /* that a takeover still has to go */
+};
+
+struct dirk_robot {
+    pid_t process; /* a forked child has none of the threads */
+    dirk_client *client;
+    double patience_s, segment_s;
+    size_t segment_bytes;
+    bool silent; /* the server let the patience run out, and is not waited for until it has answered again */
+    char server[ENDPOINT_MAX_TEXT_BYTES], task[IDENTIFIER_MAX_BYTES + 1], spool[PATH_MAX];
+    struct feed *feed;
+    struct outbox *outbox;
+    struct briefing briefing;
+    struct episode episode;
+    struct recording recording;
+    char last_id[IDENTIFIER_MAX_BYTES + 1];
+    struct random random;
+    dirk_robot_state state;
+    dirk_error trouble;
+};
+
+dirk_status robot_check_episode(const dirk_robot *robot, dirk_error *error);
+double robot_beta(const dirk_robot *robot);
+/* Whether a call is to wait for the server. */
+bool robot_is_patient(dirk_robot *robot);
