@@ -25,6 +25,10 @@ class Steps:
     def __init__(self, file: Any) -> None:
         self._file = file
         self.tensors: list[str] = file.keys()
+        self.metadata: dict[str, str] = file.metadata() or {}
+
+    def is_empty(self, tensor: str) -> bool:
+        return 0 in self._file.get_slice(tensor).get_shape()
 
     def read(self, tensor: str, start: int, stop: int) -> NDArray[Any]:
         return np.asarray(self._file.get_slice(tensor)[start:stop])
