@@ -35,13 +35,15 @@ class Contest:
         sides = {key: side for key, side in sides.items() if self.session.wants(work, cases[key], key[1])}
         if not sides:
             return
-        once = len(self.rows) == SIZES[-1] and peer != self.peer_labels
+        full_size = len(self.rows) == SIZES[-1]
+        once = full_size and peer != self.peer_labels
         peer_rates = [peer()] * self.session.repeats if self.studio and once else []
         rates = self.session.interleave(sides | ({(PEER, ""): peer} if self.studio and not once else {}))
         peer_rates = rates.pop((PEER, ""), peer_rates)
         for key, ours in rates.items():
             theirs, varied = (median(peer_rates), spread(ours, peer_rates)) if peer_rates else (None, None)
-            yield Row(work, cases[key], key[1], "states/s", median(ours), theirs, PEER, target, spread=varied)
+            least = target if full_size else None
+            yield Row(work, cases[key], key[1], "states/s", median(ours), theirs, PEER, least, spread=varied)
 
     def peer_import(self) -> float:
         assert self.studio
