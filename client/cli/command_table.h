@@ -13,6 +13,7 @@ COMMANDS(quality_commands)
 
 /* Learning */
 COMMANDS(worker_commands)
+COMMANDS(select_commands)
 COMMANDS(act_commands)
 
 /* The built-in robot */

@@ -8,15 +8,15 @@
 #include "client/cli/terminal.h"
 #include "schema/atomic_file.h"
 
-dirk_status files_read(const char *name, struct buffer *content, dirk_error *error)
+const char *files_input_path(const char *name)
 {
-    return buffer_read_file(content, strcmp(name, "-") == 0 ? "/dev/stdin" : name, error);
+    return strcmp(name, "-") == 0 ? "/dev/stdin" : name;
 }
 
-struct upload {
-    const char *name;
-    size_t size;
-};
+dirk_status files_read(const char *name, struct buffer *content, dirk_error *error)
+{
+    return buffer_read_file(content, files_input_path(name), error);
+}
 
 static void show_upload(void *context, size_t sent, size_t received)
 {
@@ -25,11 +25,16 @@ static void show_upload(void *context, size_t sent, size_t received)
     terminal_progress("%.1f of %.1f MB sent: %s", (double)sent / 1e6, (double)upload->size / 1e6, upload->name);
 }
 
+struct api_pace files_upload_pace(struct upload *upload)
+{
+    return (struct api_pace){.progress = show_upload, .context = upload};
+}
+
 dirk_status files_upload(struct invocation *invocation, const char *name, const dirk_request *request, json_t **reply,
                          dirk_error *error)
 {
     TRY(route_connect(invocation, error));
-    const struct api_pace pace = {.progress = show_upload, .context = &(struct upload){name, request->body_size}};
+    const struct api_pace pace = files_upload_pace(&(struct upload){name, request->body_size});
     dirk_reply answer;
     dirk_status status = api_request(invocation->client, request, pace, &answer, error);
     terminal_end_progress();

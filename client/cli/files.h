@@ -3,7 +3,16 @@
 
 #include "client/cli/route.h"
 
+const char *files_input_path(const char *name);
 dirk_status files_read(const char *name, struct buffer *content, dirk_error *error);
+
+struct upload {
+    const char *name;
+    size_t size;
+};
+
+/* Shows how far it is, until terminal_end_progress. */
+struct api_pace files_upload_pace(struct upload *upload);
 
 /* Sends the request, whose body came from the file `name`. The caller owns `*reply`. */
 dirk_status files_upload(struct invocation *invocation, const char *name, const dirk_request *request, json_t **reply,

@@ -2,6 +2,8 @@
 
 #include "client/cli/files.h"
 #include "client/cli/terminal.h"
+#include "client/formats/python.h"
+#include "client/lib/policy_files.h"
 
 static void append_estimate(struct buffer *cell, json_t *estimate, cell_format *format)
 {
@@ -64,22 +66,46 @@ static dirk_status get(struct invocation *invocation, dirk_error *error)
         invocation, invocation->arguments[1] ? "/tasks/$1/policies/#2" : "/tasks/$1/policies/current", error);
 }
 
+/* The task that was named, or else the server's only one. `*tasks` keeps its name. */
+static dirk_status choose_task(struct invocation *invocation, json_t **tasks, const char **task, dirk_error *error)
+{
+    *task = api_text(invocation->flags, "task");
+    if (*task && invocation->argument_count > 1)
+        return FAIL(error, DIRK_INVALID, "give TASK or --task, not both");
+    *task = invocation->argument_count > 1 ? invocation->arguments[0] : *task;
+    if (*task)
+        return DIRK_OK;
+    TRY(api_get(invocation->client, tasks, error, "/tasks"));
+    json_t *list = json_object_get(*tasks, "tasks");
+    *task = api_text(json_array_get(list, 0), "name");
+    if (*task && json_array_size(list) == 1)
+        return DIRK_OK;
+    return FAIL(error, DIRK_INVALID, "the server has %zu tasks, so %s", json_array_size(list),
+                *task ? "name one with --task" : "create one first");
+}
+
 static dirk_status push(struct invocation *invocation, dirk_error *error)
 {
-    struct buffer content = {0}, path = {0};
+    json_auto_t *tasks = NULL;
     json_auto_t *reply = NULL;
-    dirk_status status = route_path(invocation, "/tasks/$1/policies", invocation->flags, &path, error);
-    if (status == DIRK_OK)
-        status = files_read(invocation->arguments[1], &content, error);
-    const dirk_request request = {"POST", (char *)path.data, content.data, content.size, "application/octet-stream"};
-    if (status == DIRK_OK)
-        status = files_upload(invocation, invocation->arguments[1], &request, &reply, error);
-    buffer_free(&content);
-    buffer_free(&path);
+    const char *task;
+    struct upload upload = {invocation->arguments[invocation->argument_count - 1]};
+    TRY(route_connect(invocation, error));
+    TRY(choose_task(invocation, &tasks, &task, error));
+    dirk_status status = policy_files_push(invocation->client, task, files_input_path(upload.name),
+                                           api_text(invocation->flags, "format"), files_upload_pace(&upload),
+                                           &upload.size, &reply, error);
+    terminal_end_progress();
     TRY(status);
     if (!invocation->json)
-        printf("Published policy %lld.\n", (long long)api_integer(reply, "version"));
+        printf("Published policy %lld of %s, in the format %s.\n", (long long)api_integer(reply, "version"), task,
+               api_text(reply, "format"));
     return route_show(invocation, &(struct route){0}, reply, error);
+}
+
+static dirk_status export_onnx(struct invocation *invocation, dirk_error *error)
+{
+    return python_run("dirk.onnx", (const char *const *)invocation->arguments, stdout, error);
 }
 
 /* A member of the policy that is in `state`, or 0. */
@@ -125,14 +151,18 @@ static const struct default_version candidate = {"candidate", "version", "candid
 static const struct default_version parent = {"current", "parent", "policy that the current one came from"};
 static const struct flag get_flags[] = {OUTPUT_FLAG, {{0}}};
 static const struct flag push_flags[] = {
-    {{"format", .required = true}, "TAG", "Required: what robots know the format by, such as onnx; ours is dirk"},
+    {{"task"}, "NAME", "In place of TASK. A server with one task needs neither."},
+    {{"format"}, "TAG", "What robots know the format by (default: dirk for ours, or else the file's extension)"},
     {{0}},
 };
 
 const struct command policy_commands[] = {
     {"policies list", "TASK", "List the policies, their results and the trend", route_run, .data = &list_route},
     {"policies get", "TASK [VERSION]", "Download a policy, by default the current one", get, get_flags, .data = &file},
-    {"policies push", "TASK FILE", "Publish a policy that was trained elsewhere", push, push_flags},
+    {"policies push", "[TASK] FILE|DIR", "Publish a policy that was trained elsewhere", push, push_flags,
+     "The next training starts from it. A folder goes up as a tar archive, and its format ends in .tar."},
+    {"policies onnx", "POLICY_FILE OUTPUT", "Export a native policy to ONNX", export_onnx,
+     .details = "It needs no server, but dirk's Python package with its extra `onnx`."},
     {"policies promote", "TASK [VERSION]", "Make the candidate the current policy", make_current,
      .details = "Any other VERSION is a rollback.", .data = &candidate},
     {"policies reject", "TASK", "Turn the candidate down",

@@ -10,7 +10,7 @@
 #ifndef DIRK_WORKER_H
 #define DIRK_WORKER_H
 
-#include "dirk_client.h"
+#include "dirk_dataset.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -22,7 +22,7 @@ typedef struct dirk_worker_options {
     /* Its `cancelled` tells the worker to stop, and is asked from several threads. */
     dirk_client_options client;
     const char *kind;   /* it trains the tasks that have this as learner.worker; by default "dirk" */
-    bool selects;       /* it takes those tasks' select jobs too */
+    bool selects;       /* it takes those tasks' select jobs too, which are otherwise dirk's own worker's */
     double idle_exit_s; /* it ends after this long without a job; 0 for never */
     /* A job fails after this long without a sign of life: a log line, progress, a metric or a request. 0 for an hour.
      */
@@ -58,6 +58,15 @@ DIRK_API dirk_status dirk_worker_metric(dirk_worker *worker, const char *name, d
 /* Whether to give the work up: the job was cancelled, has lapsed or stalled, or the worker is told to stop. */
 DIRK_API bool dirk_worker_cancelled(dirk_worker *worker);
 
+#define DIRK_PATH_SIZE 4096
+
+/* Where this user's trainers keep a task's dataset, for dirk_dataset_pull with `shared`: below $DIRK_CACHE, or else
+ * $XDG_CACHE_HOME/dirk or ~/.cache/dirk. */
+DIRK_API dirk_status dirk_cache_folder(const dirk_client *client, const char *task, char folder[DIRK_PATH_SIZE],
+                                       dirk_error *error);
+/* Pulls the job's dataset version into that folder, as dirk_dataset_pull does, and logs what it took. */
+DIRK_API dirk_status dirk_worker_pull(dirk_worker *worker, char folder[DIRK_PATH_SIZE], dirk_dataset **out,
+                                      dirk_error *error);
 /* Writes the policy that the job starts from to `path`, as dirk_policy_save does. DIRK_NOT_FOUND if there is none. */
 DIRK_API dirk_status dirk_worker_fetch_previous(dirk_worker *worker, const char *path, dirk_error *error);
 

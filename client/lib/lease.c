@@ -117,10 +117,8 @@ static void take(dirk_worker *worker, json_t *assignment)
 
 static dirk_status ask(dirk_worker *worker, double wait_s, dirk_error *error)
 {
-    json_auto_t *body = json_pack("{sf}", "wait", wait_s);
+    json_auto_t *body = json_pack("{sfsssb}", "wait", wait_s, "kind", worker->kind, "selects", worker->options.selects);
     json_auto_t *reply = NULL;
-    if (strcmp(worker->kind, SPEC_NATIVE_WORKER) != 0)
-        json_object_update_new(body, json_pack("{sssb}", "kind", worker->kind, "selects", worker->options.selects));
     worker->heartbeat.lost = false;
     worker->grace_end_s = 0;
     TRY(api_send(worker->client, (struct api_call){"POST", body, wait_s, true}, &reply, error, "/jobs/lease"));

@@ -5,6 +5,20 @@
 #include "client/worker/mirror.h"
 #include "client/worker/monitor.h"
 
+struct named_state {
+    const char *rollout;
+    size_t step;
+};
+
+/* A trainer's own view of states, by which selection then measures distances. */
+struct embedder {
+    /* Appends the same number of floats for each state. */
+    dirk_status (*embed)(void *context, const struct named_state *states, size_t count, struct buffer *values,
+                         dirk_error *error);
+    void *context;
+    size_t most_candidates; /* it is asked about these, and at most half as many labeled states */
+};
+
 struct job {
     json_t *assignment; /* borrowed; see Assignment in schema/openapi.yaml */
     struct spec spec;
@@ -13,6 +27,7 @@ struct job {
     struct heartbeat *heartbeat;
     struct monitor monitor;
     size_t threads;
+    const struct embedder *embedder; /* optional */
 
     /* What the work leaves for the worker to send to /jobs/{id}/ROUTE?attempt=N&QUERY. */
     const char *route, *query, *content_type;

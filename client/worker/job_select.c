@@ -18,6 +18,8 @@ struct selecting {
     struct job *job;
     struct mirrored_rollout *rollouts;
     size_t rollout_count, width, wanted;
+    const struct embedder *embedder; /* with one, `width` is 0 and the states are gathered in `names` */
+    struct buffer names;
     struct random random;
     struct buffer skipped; /* places, sorted */
 
@@ -107,7 +109,9 @@ static void gather_labeled(struct selecting *selecting)
         for (size_t i = 0; i < records_count(&rollout->states); i++)
             left += mirror_is_row(rollout, records_at(&rollout->states, i));
     double affordable = fmin(MOST_COMPARED_VALUES / (double)count_places(&selecting->places), MOST_VALUES);
-    size_t most = (size_t)fmax(affordable / (double)width, FEWEST_LABELED);
+    size_t most = (size_t)fmax(affordable / fmax((double)width, 1), FEWEST_LABELED);
+    if (selecting->embedder)
+        most = selecting->embedder->most_candidates / 2;
 
     for (size_t r = selecting->rollout_count; r-- > 0;) {
         const struct mirrored_rollout *rollout = &selecting->rollouts[r];
@@ -117,11 +121,33 @@ static void gather_labeled(struct selecting *selecting)
                 continue;
             if (selecting->labeled < most / 2 || random_below(&selecting->random, left) < most - selecting->labeled) {
                 buffer_append(&selecting->states, state->values, width * sizeof(float));
+                buffer_append(&selecting->names, &(struct named_state){rollout->id, state->step},
+                              selecting->embedder ? sizeof(struct named_state) : 0);
                 selecting->labeled++;
             }
             left--;
         }
     }
+}
+
+static void name_candidates(struct selecting *selecting)
+{
+    const int64_t *places = (const int64_t *)selecting->places.data;
+    for (size_t i = 0; i < count_places(&selecting->places); i++) {
+        const struct named_state state = {selecting->rollouts[places[i] >> STEP_BITS].id, (uint32_t)places[i]};
+        buffer_append(&selecting->names, &state, sizeof state);
+    }
+}
+
+static dirk_status embed(struct selecting *selecting, struct seeding *seeding, dirk_error *error)
+{
+    size_t count = seeding->candidates + seeding->labeled;
+    TRY(buffer_check(&selecting->names, error));
+    TRY(selecting->embedder->embed(selecting->embedder->context, (const struct named_state *)selecting->names.data,
+                                   count, &selecting->states, error));
+    seeding->states = (const float *)selecting->states.data;
+    seeding->width = selecting->states.size / sizeof(float) / count;
+    return DIRK_OK;
 }
 
 /* The mirror keeps the drawn states, so that the training after their labels has nothing to pull. */
@@ -150,7 +176,9 @@ static dirk_status select_states(struct selecting *selecting, size_t *drawn, dir
     struct job *job = selecting->job;
     TRY(read_skipped(selecting, error));
     TRY(gather_candidates(selecting, error));
-    if (selecting->width && selecting->offered) {
+    if (selecting->embedder)
+        name_candidates(selecting);
+    if ((selecting->width || selecting->embedder) && selecting->offered) {
         TRY(mirror_complete(job->mirror, &job->puller, error));
         gather_labeled(selecting);
     }
@@ -167,6 +195,8 @@ static dirk_status select_states(struct selecting *selecting, size_t *drawn, dir
         .places = (const int64_t *)selecting->places.data,
         .gap = job->spec.loop.stretch_steps,
     };
+    if (selecting->embedder && seeding.candidates)
+        TRY(embed(selecting, &seeding, error));
     if (seeding.width && seeding.candidates)
         TRY(worth_assess(job, &seeding, &selecting->worth, error));
     seeding.worth = (const float *)selecting->worth.data;
@@ -184,12 +214,15 @@ dirk_status job_select(struct job *job, dirk_error *error)
 {
     struct selecting selecting = {
         .job = job,
-        .width = job->spec.loop.select == SELECT_AUTO ? inputs_count(&job->spec) : 0,
+        .embedder = job->spec.loop.select == SELECT_AUTO ? job->embedder : NULL,
+        .width = job->spec.loop.select == SELECT_AUTO && !job->embedder ? inputs_count(&job->spec) : 0,
         .wanted = (size_t)fmin(fmax((double)api_integer(job->assignment, "count"), 0), MOST_CANDIDATES),
         .random = stream_open(&job->spec, STREAM_SELECTION, (uint64_t)job->mirror->version),
     };
     selecting.rollouts = mirror_rollouts(job->mirror, &selecting.rollout_count);
     double affordable = fmin(MOST_CANDIDATES, MOST_VALUES / fmax((double)selecting.width, 1));
+    if (selecting.embedder)
+        affordable = fmin(affordable, (double)selecting.embedder->most_candidates);
     selecting.capacity = (size_t)fmax(affordable, (double)selecting.wanted);
 
     size_t *drawn = calloc(selecting.wanted + 1, sizeof *drawn);
@@ -197,6 +230,7 @@ dirk_status job_select(struct job *job, dirk_error *error)
     for (size_t i = 0; i < selecting.rollout_count; i++)
         records_settle(&selecting.rollouts[i].states);
     free(drawn);
+    buffer_free(&selecting.names);
     buffer_free(&selecting.skipped);
     buffer_free(&selecting.places);
     buffer_free(&selecting.states);

@@ -82,13 +82,17 @@ static void do_job(dirk_worker *worker, struct mirrors *mirrors, size_t threads)
     spec_free(&job.spec);
 }
 
-dirk_status worker_run(dirk_worker *worker, size_t threads, dirk_error *error)
+dirk_status worker_run(dirk_worker *worker, struct worker_plan plan, dirk_error *error)
 {
     struct mirrors mirrors = {0};
     const char *job;
     dirk_status status;
-    while ((status = dirk_worker_next(worker, &job, error)) == DIRK_OK && job)
-        do_job(worker, &mirrors, threads);
+    while ((status = dirk_worker_next(worker, &job, error)) == DIRK_OK && job) {
+        if (plan.command && strcmp(api_text(worker->assignment, "kind"), "train") == 0)
+            trainer_command_do_job(plan.command, worker);
+        else
+            do_job(worker, &mirrors, plan.threads);
+    }
     drop_mirrors(&mirrors, INFINITY);
     return status;
 }

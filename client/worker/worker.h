@@ -1,7 +1,12 @@
-/* The native worker: selects and trains with dirk's own learner. */
+/* The loop of `dirk worker`. */
 #pragma once
 
-#include "dirk_worker.h"
+#include "client/worker/trainer_command.h"
+
+struct worker_plan {
+    size_t threads;
+    const struct trainer_command *command; /* optional: trains in place of dirk's learner */
+};
 
 /* Does jobs until dirk_worker_next has none. */
-dirk_status worker_run(dirk_worker *worker, size_t threads, dirk_error *error);
+dirk_status worker_run(dirk_worker *worker, struct worker_plan plan, dirk_error *error);

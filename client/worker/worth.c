@@ -54,7 +54,7 @@ dirk_status worth_assess(struct job *job, const struct seeding *candidates, stru
 
     struct previous previous = {0};
     struct runner runner = {0};
-    dirk_status status = previous_fetch(job, &previous, error);
+    dirk_status status = job->embedder ? DIRK_OK : previous_fetch(job, &previous, error);
     if (status == DIRK_OK && previous_is_own(&previous, job) &&
         is_affordable(&previous.model, candidates->candidates) &&
         (status = runner_create(&runner, &previous.model, error)) == DIRK_OK) {

@@ -21,14 +21,18 @@ from .errors import (
 from .expert import Expert, Observation, Skip
 from .native import new_id, version
 from .policy import Assessment, Policy
+from .reporting import Cancelled, report
 from .robot import Robot
+from .samples import Samples
 from .status import Counts, Status
 from .task import Task
+from .worker import work
 
 __version__ = version()
 __all__ = [
     "Assessment",
     "BlockedError",
+    "Cancelled",
     "CancelledError",
     "Client",
     "ConflictError",
@@ -45,6 +49,7 @@ __all__ = [
     "Observation",
     "Policy",
     "Robot",
+    "Samples",
     "Skip",
     "Status",
     "Task",
@@ -54,4 +59,6 @@ __all__ = [
     "WaitTimeoutError",
     "connect",
     "new_id",
+    "report",
+    "work",
 ]

@@ -4,8 +4,9 @@ import ctypes
 import json
 import os
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from . import errors, native
 from .handle import IS_RAISED, Handle
 
+T = TypeVar("T")
 LONG_POLL_S = 30.0
 
 
@@ -86,11 +88,19 @@ class Connection:
         )
 
         def exchange(client: ctypes.c_void_p) -> bytes:
-            if self._closed:
-                raise errors.ConflictError("the client is closed")
             reply = native.Reply()
             native.client_request(client, request, reply)
             return native.copy(reply.body, reply.size)
+
+        return self.call(exchange)
+
+    def call(self, work: Callable[[ctypes.c_void_p], T]) -> T:
+        """Lends `work` a dirk_client."""
+
+        def unless_closed(client: ctypes.c_void_p) -> T:
+            if self._closed:
+                raise errors.ConflictError("the client is closed")
+            return work(client)
 
         idle = self._idle.setdefault(os.getpid(), [])
         try:
@@ -98,7 +108,7 @@ class Connection:
         except IndexError:
             handle = self._open()
         try:
-            return handle.request(exchange)
+            return handle.request(unless_closed)
         finally:
             idle.append(handle)
 

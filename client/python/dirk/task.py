@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from . import dataset, errors, native, rollout, status, values
+from . import dataset, errors, native, policy_files, rollout, status, values
 from .connection import LONG_POLL_S, Connection, escape
 from .expert import Expert, ExpertFunction
 from .policy import Policy
@@ -152,8 +152,12 @@ class Task:
         """Downloads a policy, by default the current one. It stays that version."""
         return Policy(self.policy_file(version))
 
-    def publish(self, file: bytes, *, format: str) -> int:
-        """Registers a policy that was trained elsewhere, and returns its version."""
+    def publish(self, file: bytes | str | os.PathLike[str], *, format: str | None = None) -> int:
+        """Registers a policy that was trained elsewhere, from its bytes, file or folder, and returns its version."""
+        if isinstance(file, str | os.PathLike):
+            return policy_files.push(self._connection, self.name, file, format)
+        if format is None:
+            raise errors.InvalidError("format: is required with bytes")
         path = f"{self.path}/policies?format={escape(format)}"
         reply = self._connection.send("POST", path, bytes(file), content_type="application/octet-stream")
         return int(json.loads(reply)["version"])

@@ -1,0 +1,176 @@
+"""A dataset version as samples for a trainer. docs/trainers.md describes a sample."""
+
+import copy
+import operator
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import cache, errors
+from .folder import Folder, Steps, decode_frame
+from .task import Task
+
+S = TypeVar("S", bound="Samples")
+STEP_BITS = 32  # a place is a rollout's index, then a step in these bits
+
+
+class Stretch(NamedTuple):
+    """The steps of a window that lie in one rollout."""
+
+    rollout: int
+    start: int
+    stop: int
+    slots: slice  # in the window
+
+
+class Samples:
+    """A dict of NumPy arrays for each row of a task's dataset version, or of a dataset folder.
+
+    `history` gives observations an axis of that many steps, ending at the present. `chunk` gives actions one, starting
+    at the present. `fields` are by default those that the policy may see.
+    """
+
+    def __init__(
+        self,
+        source: Task | str | os.PathLike[str] | Folder,
+        version: int | None = None,
+        *,
+        history: int | None = None,
+        chunk: int | None = None,
+        fields: Sequence[str] | None = None,
+    ) -> None:
+        if isinstance(source, Task):
+            source = cache.open_version(source, version)
+        self._folder = source if isinstance(source, Folder) else Folder(source)
+        manifest = self._folder.manifest
+        if version not in (None, manifest["version"]):
+            raise errors.ConflictError(f"{self._folder.path} holds version {manifest['version']}, not {version}")
+        self.task: str = manifest["task"]
+        self.version: int = manifest["version"]
+        self.spec: dict[str, Any] = manifest["spec"]
+        self.options: dict[str, Any] = (self.spec.get("learner") or {}).get("options") or {}
+        self.sources: list[str] = manifest["sources"]
+        self.experts: list[str] = manifest["experts"]
+        self.rollouts: list[str] = [rollout["id"] for rollout in self._folder.rollouts]
+        self.rows = self._folder.rows
+        self._row_places = self._places = self.rows["rollout"] << STEP_BITS | self.rows["step"]
+        self._labeled = True
+        self._arrange(history, chunk, fields)
+
+    def _arrange(self, history: int | None, chunk: int | None, fields: Sequence[str] | None) -> None:
+        for name, steps in (("history", history), ("chunk", chunk)):
+            if steps is not None and operator.index(steps) < 1:
+                raise errors.InvalidError(f"{name}: must be at least 1, not {steps}")
+        known = self.spec["observation"]
+        if fields is None:
+            fields = [name for name, field in known.items() if field.get("policy") is not False]
+        self.history, self.chunk, self.fields = history, chunk, [fields] if isinstance(fields, str) else list(fields)
+        for name in self.fields:
+            if name not in known:
+                raise errors.InvalidError(f"fields: the task has no {name!r}, only {', '.join(known)}")
+            if known[name]["type"] == "image" and not self._folder.manifest["frames"]:
+                raise errors.InvalidError(f"fields: {self._folder.path} was made without images, so it lacks {name}")
+
+    def view(
+        self: S, *, history: int | None = None, chunk: int | None = None, fields: Sequence[str] | None = None
+    ) -> S:
+        """The same data, arranged as these arguments would have it from the start."""
+        other = copy.copy(self)
+        other._arrange(history, chunk, fields)
+        return other
+
+    def states(self: S, states: Sequence[tuple[str, int]]) -> S:
+        """Samples without actions, for any steps, each a rollout's id and a step in it."""
+        indexes = {name: index for index, name in enumerate(self.rollouts)}
+        for name, step in states:
+            if name not in indexes or not 0 <= step < self._folder.rollouts[indexes[name]]["steps"]:
+                raise errors.NotFoundError(f"version {self.version} has no step {step} of the rollout {name}")
+        other = copy.copy(self)
+        other._places = np.array([indexes[name] << STEP_BITS | step for name, step in states], np.int64)
+        other._labeled = False
+        return other
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        rollout, step = divmod(int(self._places[operator.index(index)]), 1 << STEP_BITS)
+        sample = self._observe(rollout, step) | {"rollout": np.array(rollout), "step": np.array(step)}
+        if not self._labeled:
+            return sample
+        sample |= {column: np.array(self.rows[column][index]) for column in ("source", "expert", "weight")}
+        action = self.rows["action"][index]
+        sample["action"] = np.array(action, np.int64 if self.spec["action"]["type"] == "discrete" else np.float32)
+        if self.chunk:
+            sample |= self._look_ahead(rollout, step, sample["action"], sample["expert"], self.chunk)
+        return sample
+
+    def _window(self, rollout: int, start: int, size: int) -> Iterator[Stretch]:
+        """In order. Steps are counted from the rollout's start, and lead on into the segments that join it."""
+        entries = self._folder.rollouts
+        while start < 0 and entries[rollout]["previous"] is not None:
+            rollout = entries[rollout]["previous"]
+            start += entries[rollout]["steps"]
+        while rollout is not None and start + size > 0:
+            first, stop = max(start, 0), min(start + size, entries[rollout]["steps"])
+            yield Stretch(rollout, first, stop, slice(first - start, stop - start))
+            start -= entries[rollout]["steps"]
+            rollout = entries[rollout]["next"]
+
+    def _observe(self, rollout: int, step: int) -> dict[str, Any]:
+        size = self.history or 1
+        values = {name: _blank(self.spec["observation"][name], size) for name in self.fields}
+        present = {name: np.zeros(size, bool) for name in self.fields}
+        stretches = list(self._window(rollout, step + 1 - size, size))
+        for stretch in stretches:
+            with self._folder.open(stretch.rollout) as steps:
+                for name in self.fields:
+                    _read(steps, name, stretch, values[name][stretch.slots], present[name][stretch.slots])
+        sample = {f"observation.{name}": array for name, array in values.items()}
+        sample |= {f"present.{n}": mask for n, mask in present.items() if self.spec["observation"][n].get("optional")}
+        if not self.history:
+            return {key: array[0, ...] for key, array in sample.items()}
+        padding = stretches[0].slots.start
+        for array in sample.values():
+            array[:padding] = array[padding]
+        return sample | {"history_mask": np.arange(size) >= padding}
+
+    def _look_ahead(self, rollout: int, step: int, action: NDArray[Any], expert: Any, size: int) -> dict[str, Any]:
+        actions, labeled = np.zeros((size, *action.shape), action.dtype), np.zeros(size, bool)
+        for stretch in self._window(rollout, step, size):
+            start = stretch.rollout << STEP_BITS | stretch.start
+            first, stop = self._row_places.searchsorted((start, start + stretch.stop - stretch.start))
+            # Of several rows for a step, the sample's own expert's comes first, so that a chunk is one expert's plan.
+            rows = first + np.argsort(self.rows["expert"][first:stop] != expert, kind="stable")
+            slots, chosen = np.unique(self._row_places[rows] - start + stretch.slots.start, return_index=True)
+            actions[slots], labeled[slots] = self.rows["action"][rows[chosen]], True
+        return {"action": actions, "action_mask": labeled}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self)} samples of {self.task}, version {self.version}>"
+
+
+def _blank(field: dict[str, Any], steps: int) -> NDArray[Any]:
+    if field["type"] == "image":
+        return np.zeros((steps, 3, int(field["height"]), int(field["width"])), np.uint8)
+    return np.zeros((steps, int(field["size"])), np.float32)
+
+
+def _read(steps: Steps, field: str, stretch: Stretch, values: NDArray[Any], present: NDArray[np.bool_]) -> None:
+    if f"observation.{field}" not in steps.tensors:
+        return
+    if values.dtype != np.uint8:
+        values[:] = steps.read(f"observation.{field}", stretch.start, stretch.stop).reshape(values.shape)
+        present[:] = True
+        return
+    last = None
+    for slot, step in enumerate(range(stretch.start, stretch.stop)):
+        if frame := steps.frame(field, step):
+            values[slot] = values[slot - 1] if frame == last else decode_frame(frame).transpose(2, 0, 1)
+            present[slot], last = True, frame
