@@ -48,8 +48,11 @@ class Model:
     def selectable(self, states):
         return [state for state in states if not self.answered(state) and not self.entry(state)]
 
+    def states(self, after=0, through=None):
+        return [state for states in self.rollouts[after:through] for state in states]
+
     def unseen(self, through=None):
-        return [state for states in self.rollouts[self.selected_through : through] for state in states]
+        return self.states(self.selected_through, through)
 
     def rows(self):
         return self.driven + len(self.labels)

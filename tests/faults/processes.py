@@ -16,7 +16,7 @@ def wait_until(condition, seconds=60):
 
 @contextlib.contextmanager
 def running(server, token, *command):
-    with subprocess.Popen(command, env=server.client_env(token)) as process:
+    with subprocess.Popen(command, env=server.client_env(token), stdout=subprocess.DEVNULL) as process:
         try:
             yield process
         finally:

@@ -44,7 +44,7 @@ class Walk:
 
     def any_state(self, *likely):
         """Mostly one from the first list that has any."""
-        lists = [states for states in (*likely, self.model.unseen(), sum(self.model.rollouts, [])) if states]
+        lists = [states for states in (*likely, self.model.unseen(), self.model.states()) if states]
         return lists and self.chance.choice(lists[0] if self.chance.random() < 0.8 else lists[-1])
 
     def upload(self):
@@ -108,8 +108,9 @@ class Walk:
         model, chance = self.model, self.chance
         worker, job, attempt, kind = self.leases[-1] if chance.random() < 0.75 else chance.choice(self.leases[-3:])
         worker = worker if chance.random() < 0.9 else self.pick(self.workers)[0]
+        attempt = attempt if chance.random() < 0.8 else chance.randint(1, attempt)
         standing, interrupted = model.standing(worker, job, attempt), chance.random() < 0.2
-        known = sum(model.rollouts[: model.jobs[job].rollouts], [])[-10:]
+        known = model.states(through=model.jobs[job].rollouts)[-10:]
         states = chance.sample(known, chance.randint(0, len(known)))
         route, body, effect = {
             "heartbeat": ("heartbeat?", {"log": "working\n"}, model.extend_lease),
@@ -149,8 +150,8 @@ class Walk:
             self.server.operator.post(TASK + "/policies?format=test", b"weights")
             self.model.push_policy()
 
-    def wait(self):
-        self.model.now += self.chance.choice((1, 1, 1, 2, 2, 5, 9, 10, 20, 29, 30))
+    def wait(self, seconds=None):
+        self.model.now += seconds or self.chance.choice((1, 1, 1, 2, 2, 5, 9, 10, 20, 29, 30))
         self.clock.now_s = self.model.now
         self.server.process.send_signal(signal.SIGCHLD)  # the supervisor sleeps by another clock, and this wakes it
 
@@ -158,6 +159,8 @@ class Walk:
         self.server.kill()
         self.server.start()
         self.model.extend_lease()
+        if self.model.job and self.model.job.state == "running":
+            self.wait(JOB_LEASE_S - 1)
 
     def status(self):
         status = self.server.operator.status("t")
@@ -169,13 +172,13 @@ class Walk:
     def step(self):
         common = {self.answer: 14, self.claim: 10, self.lease: 12, self.wait: 10, self.upload: 7, self.finish: 7}
         some = {self.fail: 6, self.heartbeat: 4, self.undo: 4, self.renew: 3, self.release: 2, self.advance: 2}
-        rare = {self.request: 2, self.pause_or_resume: 2, self.upload_again: 1, self.change_policy: 1, self.crash: 0.5}
+        rare = {self.request: 2, self.pause_or_resume: 2, self.upload_again: 1, self.change_policy: 1, self.crash: 2}
         weights = common | some | rare
         (action,) = self.chance.choices(list(weights), list(weights.values()))
         self.history.append(action.__name__)
         action()
         self.model.proceed()
-        deadline = time.monotonic() + (20 if action == self.wait else 0)
+        deadline = time.monotonic() + (20 if action in (self.wait, self.crash) else 0)
         while (status := self.status()) != self.model.status() and time.monotonic() < deadline:
             time.sleep(0.002)
         assert status == self.model.status(), f"step {len(self.history)}, after {self.history[-10:]}"
