@@ -7,8 +7,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing.synchronize import Barrier
 from pathlib import Path
@@ -20,9 +21,14 @@ import dirk
 
 from . import states
 from .report import Row, number
-from .session import CLI, DIRK, HTTP, LIBRARY, LOAD_WAYS, PYTHON, Session, as_user, check, load_s, spread
+from .session import CLI, DIRK, HTTP, LIBRARY, LOAD_WAYS, PYTHON, Session, as_user, check, load, load_s, spread
 
 WORK, PEER, TARGET = "Ingest", "SQLite", 0.6
+ROBOT = "C robot"
+ROBOT_NOTE = (
+    "A robot records step by step and syncs each rollout to its own spool first, which here is on the server's disk."
+    " That is two durable writes against the peer's one, so those rows have no target."
+)
 PAGE_BYTES = (4096, 16384, 65536)
 SEVERAL = 8
 SIZES = (("small", 50, 1200), ("medium", 1000, 480), ("camera", 150, 16))  # steps, and rollouts in one measurement
@@ -93,11 +99,19 @@ def through_cli(job: Job, robot: dict[str, str], task: str) -> float:
     return time.monotonic() - begin_s
 
 
+def through_robot(job: Job, robot: dict[str, str], task: str) -> float:
+    with ThreadPoolExecutor(job.clients) as pool:
+        record = partial(load, robot, "record", task, job.file, job.count // job.clients)
+        spans = [done.result()["all"][0] for done in [pool.submit(record) for _ in range(job.clients)]]
+    return max(span.end_s for span in spans) - min(span.begin_s for span in spans)
+
+
 WAYS: dict[str, Callable[[Job, dict[str, str], str], float]] = {
     HTTP: partial(through_load, HTTP),
     LIBRARY: partial(through_load, LIBRARY),
     PYTHON: through_python,
     CLI: through_cli,
+    ROBOT: through_robot,
 }
 
 
@@ -119,7 +133,8 @@ def compare(session: Session, server: dirkd.Server, job: Job, case: str, vias: l
     rates = {side: [job.count / each for each in all_s] for side, all_s in seconds.items()}
     for via in vias:
         ours, peer = rates[via], rates[PEER]
-        yield Row(WORK, case, via, "rollouts/s", median(ours), median(peer), PEER, TARGET, spread=spread(ours, peer))
+        row = Row(WORK, case, via, "rollouts/s", median(ours), median(peer), PEER, spread=spread(ours, peer))
+        yield replace(row, note=ROBOT_NOTE) if via == ROBOT else replace(row, at_least=TARGET)
 
 
 def measure(session: Session) -> Iterator[Row]:

@@ -27,7 +27,7 @@ def draw(count: int, seed: int = 0) -> Floats:
 
 def answer(states: NDArray[Any]) -> NDArray[Any]:
     """The scripted expert, as in load/expert.c. It costs nothing, so that the service is what is timed."""
-    return states[..., :ACTION_SIZE] / 2
+    return np.asarray(states[..., :ACTION_SIZE] / 2)
 
 
 def film(count: int) -> list[bytes]:

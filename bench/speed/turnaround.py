@@ -79,7 +79,7 @@ class Loop:
         return parse_spans(output)["acted"][0].end_s - begin_s
 
     def with_python_robot(self, finish: Callable[[], float]) -> float:
-        with self.task.robot(patience=states.PATIENCE_S) as robot:
+        with self.task.robot() as robot:
             old = robot.begin()
             robot.discard()
             begin_s = finish()

@@ -39,7 +39,7 @@ def test_every_part_runs_without_the_peers_and_leaves_only_its_results(tmp_path)
     assert judged >= {"Ingest", "Claim", "Label", "Status", "Label p99", "Server's peak memory"}
     unjudged = {row["work"] for row in rows if row["met"] is None}
     assert unjudged >= {"Import", "Claim and label", "Export", "Round's turnaround"}
-    assert sum(row["work"] == "Ingest" for row in rows) == 5
+    assert sum(row["work"] == "Ingest" for row in rows) == 6
     assert all(row["ours"] > 0 for row in rows)
     assert result.stdout.count("\n| ") == 2 + len(rows)
     assert os.listdir(tmp_path) == ["out.json"]

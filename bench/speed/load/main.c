@@ -15,6 +15,7 @@ static const struct {
     {"download", "PATH FILE", 2, load_download},
     {"label", "http|library TASK CYCLES BATCH PAUSE_MS", 5, load_label},
     {"status", "http|library TASK COUNT", 3, load_status},
+    {"record", "TASK FILE COUNT", 3, load_record},
     {"act", "TASK STATE_SIZE", 2, load_act},
 };
 

@@ -1,13 +1,61 @@
-/* A robot that waits for the next policy, and acts with it once. It prints a span when it is ready, and another then.
- */
+/* Robots of libdirk: one that records episodes, and one that acts with the next policy. */
 #include <stdio.h>
 
 #include "bench/speed/load/load.h"
 #include "dirk.h"
 #include "schema/clock.h"
+#include "schema/safetensors.h"
 
 enum { MAX_VALUES = 64, WAIT_S = 300 };
 
+static const void *row_of(const struct tensor *tensor, size_t row)
+{
+    return tensor->data + row * (tensor->size / tensor->shape[0]);
+}
+
+static dirk_status record_episode(dirk_robot *robot, const struct tensors *episode, dirk_error *error)
+{
+    const struct tensor *states = tensors_find(episode, "observation.state"),
+                        *actions = tensors_find(episode, "action"),
+                        *frames = tensors_find(episode, "observation.front"),
+                        *offsets = tensors_find(episode, "observation.front.offsets");
+    TRY(dirk_robot_begin(robot, error));
+    for (size_t i = 0; i < states->shape[0]; i++) {
+        dirk_value seen[2] = {{"state", DIRK_F32, row_of(states, i), states->shape[1]}};
+        if (frames) {
+            size_t from = (size_t)tensor_get(offsets, i), to = (size_t)tensor_get(offsets, i + 1);
+            seen[1] = (dirk_value){"front", DIRK_IMAGE, frames->data + from, to - from};
+        }
+        const dirk_step step = {seen, frames ? 2 : 1, row_of(actions, i), actions->shape[1], DIRK_F32};
+        TRY(dirk_robot_record(robot, &step, error));
+    }
+    return dirk_robot_finish(robot, NULL, error);
+}
+
+/* Records the file's steps as COUNT episodes, and waits until the server has them all. */
+dirk_status load_record(char **words, dirk_error *error)
+{
+    struct buffer file = {0};
+    struct tensors episode = {0};
+    dirk_robot *robot = NULL;
+    dirk_status status = buffer_read_file(&file, words[1], error);
+    if (status == DIRK_OK)
+        status = safetensors_decode(file.data, file.size, &episode, error);
+    if (status == DIRK_OK)
+        status = dirk_robot_open(words[0], NULL, &robot, error);
+    double begin_s = clock_steady_s();
+    for (long left = load_number(words[2]); left > 0 && status == DIRK_OK; left--)
+        status = record_episode(robot, &episode, error);
+    if (status == DIRK_OK)
+        status = dirk_robot_sync(robot, WAIT_S, error);
+    load_print_span("all", begin_s);
+    dirk_robot_close(robot, &(dirk_error){0});
+    tensors_free(&episode);
+    buffer_free(&file);
+    return status;
+}
+
+/* Prints a span when it is ready, and another when it has acted. */
 static dirk_status act_with_next(dirk_robot *robot, size_t state_size, dirk_error *error)
 {
     double begin_s = clock_steady_s();
@@ -30,9 +78,7 @@ static dirk_status act_with_next(dirk_robot *robot, size_t state_size, dirk_erro
 dirk_status load_act(char **words, dirk_error *error)
 {
     dirk_robot *robot = NULL;
-    dirk_robot_options options = DIRK_ROBOT_OPTIONS_INIT;
-    options.patience_s = WAIT_S;
-    TRY(dirk_robot_open(words[0], &options, &robot, error));
+    TRY(dirk_robot_open(words[0], NULL, &robot, error));
     dirk_status status = act_with_next(robot, (size_t)load_number(words[1]), error);
     dirk_robot_close(robot, &(dirk_error){0});
     return status;
