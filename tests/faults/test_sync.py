@@ -1,73 +1,29 @@
 """The sync comes before the reply: seen in the real server's system calls."""
 
+import os
 import re
-import time
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from api_description import OPERATIONS
 from faults import tour
 from faults.shims import Disk
+from faults.trace import SYNCS, WRITES, Trace
 from harness import Api, rollout, vector_spec
 
-WRITES, SYNCS = ("pwrite64", "pwritev", "write"), ("fsync", "fdatasync")
-RECEIVES, SENDS = ("recvfrom", "read"), ("sendto", "sendmsg", "writev")
 
-
-@dataclass
-class Call:
-    name: str
-    file: str
-    text: str
-    began: int  # lines of the trace
-    ended: int
-
-
-class Trace:
-    def __init__(self, server, text_bytes, *options):
-        self.server, self.path = server, server.folder / "trace"
-        calls = ",".join(WRITES + SYNCS + RECEIVES + SENDS)
-        server.wrapper = ("strace", "-Dfy", f"-s{text_bytes}", f"-o{self.path}", f"--trace={calls}", *options)
-        server.env["ASAN_OPTIONS"] = "verify_asan_link_order=0:detect_leaks=0"  # the leak checker is a tracer too
-        server.start()
-
-    def finish(self):
-        self.server.stop()
-        deadline = time.monotonic() + 60
-        while not re.search(rf"^{self.server.process.pid} +\+\+\+ exited", text := self.path.read_text(), re.M):
-            assert time.monotonic() < deadline, "strace never finished"
-            time.sleep(0.02)
-        self.calls, unfinished = [], {}
-        for number, line in enumerate(text.splitlines()):
-            thread, rest = line.split(None, 1)
-            if begun := re.match(r"(\w+)\(\d+<([^>]*)>(.*)", rest):
-                unfinished[thread] = Call(*begun.groups(), number, number)
-                self.calls.append(unfinished[thread])
-            elif rest.startswith("<..."):
-                unfinished[thread].text += rest
-                unfinished[thread].ended = number
-
-    def find(self, names, file="", text="", after=-1):
-        return [
-            c for c in self.calls if c.name in names and c.file.endswith(file) and text in c.text and c.began > after
-        ]
-
-    def exchange(self, mark):
-        """The calls that received the request with this mark, and began to send its reply."""
-        request = self.find(RECEIVES, text=mark)[0]
-        return request, self.find(SENDS, request.file, '"HTTP/1.1 2', request.ended)[0]
-
-    def synced_between(self, write, reply):
-        return any(
-            sync.ended < reply.began and re.search(r"\) += 0", sync.text)
-            for sync in self.find(SYNCS, write.file, after=write.ended)
-        )
+def start_traced(server, text_bytes, *options):
+    trace = Trace(server.folder, text_bytes, *options)
+    server.wrapper = trace.wrapper
+    server.start()
+    return trace
 
 
 def trace_the_tour(server):
     """Returns the requests, and those of them whose reply did not wait for the sync of their last write."""
-    trace, requests = Trace(server, 400), []
+    trace, requests = start_traced(server, 400), []
 
     def write(method, path, body=None, headers=None, **options):
         requests.append((method, path))
@@ -76,7 +32,8 @@ def trace_the_tour(server):
         )
 
     tour.make_every_write(write)
-    trace.finish()
+    server.stop()
+    trace.read(server.process)
     early = []
     for number, made in enumerate(requests, 1):
         request, reply = trace.exchange(f"Mark: <{number}>")
@@ -108,7 +65,7 @@ def test_writers_who_share_a_commit_all_wait_for_its_sync(new_server, compiled, 
     """Each request holds a text of its own, which finds the write of its page. Slow syncs make the groups."""
     server = new_server(*tour.FLAGS)
     Disk.preload(server, compiled).skips_syncs = skips_syncs
-    trace = Trace(server, 8300, "--inject=fsync,fdatasync:delay_enter=30ms")
+    trace = start_traced(server, 8300, "--inject=fsync,fdatasync:delay_enter=30ms")
     server.operator.put("/tasks/t", vector_spec(loop={"rollouts_per_round": 1000}))
     server.operator.put("/tasks/t/rollouts/first", rollout(100))
     marks = [f"mark-{number}-end" for number in range(8 if skips_syncs else 64)]
@@ -124,7 +81,8 @@ def test_writers_who_share_a_commit_all_wait_for_its_sync(new_server, compiled, 
 
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(write, range(len(marks))))
-    trace.finish()
+    server.stop()
+    trace.read(server.process)
     stored = {mark: trace.find(WRITES, "dirk.db-wal", mark)[0] for mark in marks}
     early = [mark for mark in marks if not trace.synced_between(stored[mark], trace.exchange(mark)[1])]
     assert early == (marks if skips_syncs else [])
@@ -133,3 +91,23 @@ def test_writers_who_share_a_commit_all_wait_for_its_sync(new_server, compiled, 
         assert len(commits) < len(marks), "no two writers shared a commit"
         record_property("traced writes, under group commit", len(marks))
         record_property("traced writes, under group commit: their syncs", len(commits))
+
+
+def test_a_robot_syncs_a_rollout_and_its_name_before_finish_returns(new_server, robot_program):
+    server = new_server("--launcher", "none").start()
+    server.operator.put("/tasks/t", vector_spec(4))
+    command, env = (robot_program, "t", "1", "20", "4"), server.client_env()
+    subprocess.run(command, env=env, input=b"", check=True)  # from now on it can start without the server
+    server.stop()
+    trace = Trace(server.folder, 400)
+    with subprocess.Popen([*trace.wrapper, *command], env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as robot:
+        os.write(robot.stdin.fileno(), b"...")
+        names = [robot.stdout.readline().split()[-1].decode() for _ in range(3)]
+        robot.kill()
+    trace.read(robot)
+    for name in names:
+        (returned,) = [call for call in trace.find(WRITES, text=name) if call.file.startswith("pipe:")]
+        (renamed,) = trace.find(("rename", "renameat", "renameat2"), text=name)
+        draft, final = re.findall(r'"(/[^"]+)"', renamed.text)
+        assert trace.synced_between(trace.find(WRITES, draft)[-1], renamed)
+        assert trace.synced_between(renamed, returned, str(Path(final).parent))
