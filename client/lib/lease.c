@@ -142,6 +142,8 @@ dirk_status dirk_worker_next(dirk_worker *worker, const char **job, dirk_error *
             break;
         if ((status != DIRK_OK && status != DIRK_UNAVAILABLE) || clock_steady_s() >= idle_end_s)
             return status;
+        if (worker->between_polls)
+            worker->between_polls(worker->poll_context);
         if (status == DIRK_UNAVAILABLE) {
             if (!was_away)
                 complain(worker, error->message);

@@ -15,6 +15,8 @@ struct dirk_worker {
     json_t *assignment; /* of the last job */
     char *assignment_text;
     bool holds_job;
+    void (*between_polls)(void *context); /* optional: called by dirk_worker_next whenever no job came */
+    void *poll_context;
 };
 
 /* Ends the job with a body for /jobs/{id}/ROUTE?attempt=N, which `query` goes on from. */

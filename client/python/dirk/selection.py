@@ -23,7 +23,8 @@ def _command(options: Options) -> tuple[list[str], dict[str, str]]:
         words.append(f"--data={os.fspath(options.data_dir)}")
     if options.url is not None:
         words.append(f"--url={options.url}")
-    elif options.data_dir is not None and environment.pop("DIRK_URL", None):
+    elif options.data_dir is not None and environment.get("DIRK_URL"):
+        del environment["DIRK_URL"]  # they speak of another server, as libdirk has it
         environment.pop("DIRK_TOKEN", None)
     return words, environment | ({} if options.token is None else {"DIRK_TOKEN": options.token})
 

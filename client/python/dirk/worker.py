@@ -26,9 +26,11 @@ SUMMARY_CHARACTERS, TRACEBACK_CHARACTERS = 300, 1500  # the server keeps 2000 of
 MOST_CANDIDATES = 1 << 18
 
 
-@native_worker.Listener
 def _complain(message: bytes) -> None:
     print(f"dirk worker: {message.decode(errors='replace')}", file=sys.stderr)
+
+
+_COMPLAIN = native_worker.Listener(_complain)
 
 
 @dataclass
@@ -114,7 +116,7 @@ def work(
         options = connected._connection.options
     handle, stopping = Handle("worker", native_worker.worker_free), stop or threading.Event()
     settings = native_worker.WorkerOptions(
-        options.for_handle(handle), native.text(kind, "kind"), bool(embed), idle_exit or 0, stall, _complain
+        options.for_handle(handle), native.text(kind, "kind"), bool(embed), idle_exit or 0, stall, _COMPLAIN
     )
 
     def pass_stop_on() -> None:

@@ -1,0 +1,93 @@
+"""onnxruntime against libdirk, on policies that dirk's own worker trained."""
+
+import json
+import os
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+from harness import ROOT
+
+import dirk
+import dirk.onnx
+
+onnxruntime.disable_telemetry_events()
+
+FIELDS = {
+    "state": {"type": "vector", "size": 3},
+    "hidden": {"type": "vector", "size": 1, "policy": False},
+    "force": {"type": "vector", "size": 2, "optional": True},
+}
+BOUNDED = {"type": "continuous", "size": 4, "low": [-0.1, None, None, -1], "high": [0.1, 0.3, None, 1]}
+DISCRETE = {"type": "discrete", "names": ["left", "straight", "right"]}
+
+
+def observations(count, seed, spread=1):
+    draw = np.random.default_rng(seed)
+    values = {name: spread * draw.normal(size=(count, field["size"])) for name, field in FIELDS.items()}
+    values["state"][:, 1] += 1000
+    return {name: array.astype(np.float32) for name, array in values.items()}
+
+
+def trained(client, action, **learner):
+    spec = {"observation": FIELDS, "action": action, "learner": {"updates": 300} | learner}
+    task, seen = client.create_task("t", spec), observations(300, seed=0)
+    seen["state"][:, 2] = 7  # an input that never varies
+    turn = seen["state"][:, 0] + seen["force"][:, 1]
+    actions = np.stack([turn, -turn, 50 * turn, np.full(300, 0.5)], 1)  # and such an output
+    actions = np.digitize(turn, [-0.5, 0.5]) if action == DISCRETE else actions
+    task.upload(seen, actions, expert=True)
+    task.upload({name: seen[name][:30] for name in ("state", "hidden")}, actions[:30], expert=True)
+    task.advance()
+    task.wait(policy=1, timeout=120)
+    return task
+
+
+@pytest.mark.parametrize(
+    ("action", "learner"),
+    [
+        (BOUNDED, {}),
+        ({"type": "continuous", "size": 4}, {"members": 1, "hidden": [5]}),
+        (DISCRETE, {"members": 11, "hidden": [16, 8, 8]}),
+    ],
+)
+def test_onnxruntime_gives_the_same_actions(client, action, learner):
+    task = trained(client, action, **learner)
+    session, policy = onnxruntime.InferenceSession(dirk.onnx.convert(task.policy_file())), task.policy()
+    assert [given.name for given in session.get_inputs()] == ["observation.state", "observation.force"]
+    for spread in (1, 30, 1e30):
+        seen = observations(200, seed=1, spread=spread)
+        seen["force"][::3] = np.nan
+        (theirs,) = session.run(["action"], {f"observation.{name}": seen[name] for name in ("state", "force")})
+        steps = [{n: v[step] for n, v in seen.items() if not np.isnan(v[step]).any()} for step in range(200)]
+        ours = np.array([policy.act(step) for step in steps])
+        assert (theirs.dtype, theirs.shape) == (ours.dtype, ours.shape)
+        if action == DISCRETE:
+            assert (theirs == ours).all()
+            assert len(set(ours)) > 1
+        else:
+            assert (np.abs(theirs - ours) <= 1e-4 * np.ptp(ours, axis=0)).all()
+        if action == BOUNDED:
+            assert (theirs[:, 0].min(), theirs[:, 0].max()) == (ours[:, 0].min(), ours[:, 0].max())
+            assert 0.0999 < float(theirs[:, 0].max()) <= 0.1
+
+
+def test_the_command_hands_over_and_names_what_is_wrong(client, server, tmp_path):
+    own = {"DIRK_PYTHON": sys.executable, "PYTHONPATH": str(ROOT / "client/python")}
+    server.env |= own | {"DIRK_LIBRARY": os.environ["DIRK_LIBRARY"]}
+    file, output, good = tmp_path / "policy", tmp_path / "policy.onnx", trained(client, BOUNDED).policy_file()
+    file.write_bytes(good)
+    server.cli("policy", "onnx", file, output)
+    metadata = onnxruntime.InferenceSession(output).get_modelmeta().custom_metadata_map
+    assert (metadata["dirk.task"], json.loads(metadata["dirk.spec"])["action"]) == ("t", BOUNDED)
+    exported = output.read_bytes()
+    for content, target, cause in [
+        (good, file, "is the policy itself"),
+        (good[:-1] + bytes([good[-1] ^ 1]), output, "damaged"),
+        (exported, output, "not a usable policy file"),
+    ]:
+        file.write_bytes(content)
+        result = server.cli("policy", "onnx", file, target, check=False)
+        assert (result.returncode, "Traceback" in result.stderr, cause in result.stderr) == (1, False, True)
+    assert output.read_bytes() == exported
