@@ -124,6 +124,35 @@ paths:
         - { name: after, in: query, schema: *int, description: Answer once the revision is higher than this }
         - &wait { name: wait, in: query, schema: &wait_seconds { type: number, minimum: 0, maximum: 3600 } }
       responses: &status { "200": *status_reply, default: *problem }
+    delete:
+      summary: Delete a task with its rollouts, labels, policies and jobs
+      description: The name is free at once. The reply comes once the space is, which for a large task takes a while.
+      x-roles: [operator]
+      responses: &erased
+        "200":
+          description: What is gone
+          content: { application/json: { schema: { required: [rollouts, steps, labels], additionalProperties: *int } } }
+        default: *problem
+  /api/v1/tasks/{task}/prune:
+    parameters: [*task]
+    post:
+      summary: Remove the frames of old rollouts that nothing needs
+      description: A pruned step shows a grey frame, and takes no label. docs/upkeep.md says what is kept.
+      x-roles: [operator]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              required: [before]
+              properties:
+                before: { type: number, description: Only rollouts that arrived before this time }
+                keep_seconds: { type: number, maximum: 600, description: Keep at least this much before each step that is needed }
+                dry_run: { type: boolean, description: Only count }
+      responses:
+        "200":
+          description: What was pruned
+          content: { application/json: { schema: { required: [rollouts, steps, bytes], additionalProperties: *int } } }
+        default: *problem
   /api/v1/tasks/{task}/advance:
     parameters: [*task]
     post:
@@ -196,6 +225,13 @@ paths:
         - { name: to, in: query, schema: *int }
         - { name: frames, in: query, schema: { type: boolean, default: true } }
       responses: { "200": { description: The steps, content: *rollout_content }, default: *problem }
+    delete:
+      summary: Purge a rollout from every dataset version, and from the disk
+      description: >
+        The reply comes once its bytes are gone. The job under way starts over. A retry of its upload gets 200 and stores
+        nothing, and labels for it change nothing. Purging it again is harmless.
+      x-roles: [operator]
+      responses: *erased
     patch:
       summary: Judge a rollout, or exclude it from the dataset
       description: A null `success` goes back to what the robot reported.
@@ -284,7 +320,9 @@ paths:
     parameters: [*task]
     get:
       summary: Stream a dataset version, one row for each rollout, step and expert
-      description: The headers `Dirk-Dataset` and `Dirk-Rows` give the version and its number of rows.
+      description: >
+        The headers `Dirk-Dataset` and `Dirk-Rows` give the version and its number of rows. `Dirk-Redacted` is `true` if a
+        rollout of that version has been purged since.
       x-roles: [worker]
       parameters:
         - { name: format, in: query, schema: { enum: [jsonl, csv, safetensors], default: jsonl } }
@@ -570,6 +608,24 @@ paths:
             application/json:
               schema: { required: [entries, next], properties: { entries: { type: array, items: { $ref: "#/components/schemas/AuditEntry" } }, next: *int_or_null } }
         default: *problem
+  /api/v1/backup:
+    get:
+      summary: Download one moment of the whole database
+      description: The reply begins once the server has made a copy in its data folder. Not for a token that is limited to tasks.
+      x-roles: [operator]
+      responses: { "200": { description: A SQLite file }, default: *problem }
+  /api/v1/check:
+    get:
+      summary: Read the whole database, and say what is wrong with it
+      description: Not for a token that is limited to tasks.
+      x-roles: [operator]
+      responses:
+        "200":
+          description: Up to 100 problems, and how much was checked
+          content:
+            application/json:
+              schema: { required: [problems, tasks, rollouts, policies], properties: { problems: { type: array, items: *text } }, additionalProperties: *int }
+        default: *problem
 components:
   securitySchemes: { bearer: { type: http, scheme: bearer } }
   responses:
@@ -603,7 +659,7 @@ components:
     Spec: { type: object, required: [observation, action], description: See docs/spec.md }
     Status:
       type: object
-      required: [name, spec, settings, revision, round, phase, policy, candidate, dataset, blocked, no_worker, paused, beta, epoch, counts, progress, waiting_for, job]
+      required: [name, spec, settings, revision, round, phase, policy, candidate, dataset, redacted, blocked, no_worker, paused, beta, epoch, counts, progress, waiting_for, job]
       properties:
         name: *text
         spec: { $ref: "#/components/schemas/Spec", description: As it was given }
@@ -614,6 +670,7 @@ components:
         policy: *int_or_null
         candidate: { type: [integer, "null"], description: A policy that waits to be promoted }
         dataset: *int
+        redacted: { type: [integer, "null"], description: "The dataset version of the newest purge. When it changes, drop any copy of the task's rollouts." }
         blocked: &text_or_null { type: [string, "null"] }
         no_worker: { type: [string, "null"], description: "Set while a job is queued that no connected worker can take: what to start" }
         paused: *bool
@@ -651,7 +708,7 @@ components:
         meta: &strings { type: object, additionalProperties: *text }
     RolloutSummary:
       type: object
-      required: [id, version, created, round, robot, policy, steps, source, expert_name, expert_steps, labels, return, success, judged, excluded, withdrawn, episode, first_step, meta]
+      required: [id, version, created, round, robot, policy, steps, source, expert_name, expert_steps, labels, return, success, judged, excluded, withdrawn, episode, first_step, pruned, meta]
       properties:
         id: *text
         version: { type: integer, description: The dataset version that it arrived as }
@@ -671,6 +728,7 @@ components:
         withdrawn: { type: boolean, description: Its expert's steps are out of the dataset }
         episode: *text_or_null
         first_step: *int
+        pruned: { type: integer, description: Steps whose frames were pruned }
         meta: *strings
     State:
       type: object
@@ -706,11 +764,12 @@ components:
       description: >
         `rollout` is an arrival: its expert steps are rows from then on. A `label` replaces the row of that rollout, step
         and expert, and `undo` takes the label back. `exclude` and `include` hide and restore all that a rollout holds;
-        `withdraw` and `restore` do so for its expert steps alone.
+        `withdraw` and `restore` do so for its expert steps alone. A purge adds a `purged` entry, and turns the rollout's
+        earlier entries into such ones too: at any of them, drop what you hold of it.
       required: [version, kind, rollout, time]
       properties:
         version: *int
-        kind: { enum: [rollout, label, undo, exclude, include, withdraw, restore] }
+        kind: { enum: [rollout, label, undo, exclude, include, withdraw, restore, purged] }
         rollout: *text
         time: *number
         steps: *int

@@ -10,6 +10,8 @@ COMMANDS(job_commands)
 COMMANDS(fleet_commands)
 COMMANDS(withdrawal_commands)
 COMMANDS(quality_commands)
+COMMANDS(backup_commands)
+COMMANDS(erasure_commands)
 
 /* Learning */
 COMMANDS(worker_commands)

@@ -118,8 +118,10 @@ dirk_status route_call(struct invocation *invocation, const struct route *route,
     if (status == DIRK_OK)
         status = route_connect(invocation, error);
     if (status == DIRK_OK)
-        status = api_send(invocation->client, (struct api_call){route->method, body, .repeatable = route->repeatable},
-                          reply, error, "%s", (const char *)path.data);
+        status =
+            api_send(invocation->client,
+                     (struct api_call){route->method, body, route->slow ? ROUTE_SLOW_WAIT_S : 0, route->repeatable},
+                     reply, error, "%s", (const char *)path.data);
     buffer_free(&path);
     return status;
 }

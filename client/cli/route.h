@@ -19,7 +19,11 @@ struct route {
     const char *list; /* the member that holds the rows; without it, `columns` describe the reply itself */
     const struct table_column *columns;
     dirk_status (*print)(const struct invocation *invocation, json_t *reply, dirk_error *error); /* comes last */
+
+    bool slow; /* the server may work for hours before it answers */
 };
+
+enum { ROUTE_SLOW_WAIT_S = 86400 };
 
 /* The middle of a struct command. */
 #define ROUTE(...)                                                                                                     \

@@ -56,6 +56,8 @@ void cell_bytes(struct buffer *cell, json_t *value)
     double bytes = json_number_value(value);
     if (bytes < 1e3)
         buffer_printf(cell, "%.0f B", bytes);
+    else if (bytes >= 1e9)
+        buffer_printf(cell, "%.1f GB", bytes / 1e9);
     else
         buffer_printf(cell, bytes < 1e6 ? "%.1f kB" : "%.1f MB", bytes / (bytes < 1e6 ? 1e3 : 1e6));
 }

@@ -45,6 +45,8 @@ CREATE TABLE tasks (
     collecting_after INTEGER NOT NULL DEFAULT 0, -- the dataset version at which that count began
     selected_through INTEGER NOT NULL DEFAULT 0, -- selection has seen the rollouts up to this dataset version
     withdrawn_at INTEGER NOT NULL DEFAULT 0,     -- policies from before this dataset version saw data that is now gone
+    redacted INTEGER NOT NULL DEFAULT 0,         -- the dataset version of the newest purge
+    deleted INTEGER NOT NULL DEFAULT 0,          -- its name is free, and its rows are being removed
     labeling_since REAL NOT NULL DEFAULT 0,
     deadline REAL,                               -- when labeling ends by itself
     spec TEXT NOT NULL
@@ -53,8 +55,10 @@ CREATE TABLE tasks (
 -- The bulk of a rollout or a policy. It is written in several transactions, and nothing refers to it until the last.
 CREATE TABLE uploads (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    complete INTEGER NOT NULL DEFAULT 0
+    complete INTEGER NOT NULL DEFAULT 0,
+    erased INTEGER NOT NULL DEFAULT 0 -- nothing refers to it any more, and its pieces are being removed
 ) STRICT;
+CREATE INDEX erased_uploads ON uploads (id) WHERE erased;
 CREATE INDEX incomplete_uploads ON uploads (id) WHERE NOT complete;
 
 -- A run of a column's rows from the step `position` on, or the frame of that step. A file is a column of bytes.
@@ -71,7 +75,8 @@ CREATE TABLE rollouts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     task INTEGER NOT NULL REFERENCES tasks,
     name TEXT NOT NULL,
-    upload INTEGER NOT NULL UNIQUE REFERENCES uploads,
+    upload INTEGER UNIQUE REFERENCES uploads, -- null once it is purged
+    pieces INTEGER NOT NULL,  -- how many that has, so that a missing one shows
     version INTEGER NOT NULL, -- of its arrival in the log
     created REAL NOT NULL,
     round INTEGER NOT NULL,
@@ -86,7 +91,7 @@ CREATE TABLE rollouts (
     expert_steps INTEGER NOT NULL,
     total_reward REAL,
     success INTEGER,
-    -- What changes after its arrival. All but the verdict follows from the log.
+    -- What changes after its arrival. All but the verdict and the pruning follows from the log.
     verdict INTEGER,          -- an operator's word on success
     excluded INTEGER NOT NULL DEFAULT 0,
     withdrawn INTEGER NOT NULL DEFAULT 0,  -- its expert steps are no rows
@@ -94,18 +99,34 @@ CREATE TABLE rollouts (
     label_rows INTEGER NOT NULL DEFAULT 0,
     disagreement_sum REAL NOT NULL DEFAULT 0,
     disagreement_count INTEGER NOT NULL DEFAULT 0,
+    pruned INTEGER NOT NULL DEFAULT 0,     -- steps whose frames are gone
+    purged INTEGER,           -- the dataset version of its purge
+    fingerprint TEXT,         -- of a purged rollout, to tell a retry from another rollout with its name
     details TEXT NOT NULL,    -- JSON: the upload's fields that are not per step
     UNIQUE (task, name),
     UNIQUE (task, version)
 ) STRICT;
 CREATE INDEX rollouts_by_episode ON rollouts (task, episode, first_step) WHERE episode IS NOT NULL;
 CREATE INDEX rollouts_by_policy ON rollouts (task, policy) WHERE policy IS NOT NULL;
+CREATE INDEX purged_rollouts ON rollouts (task) WHERE purged IS NOT NULL;
+CREATE TRIGGER erase_rollout AFTER DELETE ON rollouts BEGIN
+    UPDATE uploads SET erased = 1 WHERE id = old.upload;
+END;
 
--- Append-only. A dataset version is a position in it.
+-- The steps [start, stop) show a blank frame. Those before `whole_from` have one of them in their history.
+CREATE TABLE pruned (
+    rollout INTEGER NOT NULL REFERENCES rollouts ON DELETE CASCADE,
+    start INTEGER NOT NULL,
+    stop INTEGER NOT NULL,
+    whole_from INTEGER NOT NULL,
+    PRIMARY KEY (rollout, stop)
+) STRICT, WITHOUT ROWID;
+
+-- Append-only, but that a purge empties its rollout's entries. A dataset version is a position in it.
 CREATE TABLE log (
     task INTEGER NOT NULL REFERENCES tasks,
     version INTEGER NOT NULL,
-    kind TEXT NOT NULL,    -- rollout, label, undo, exclude, include, withdraw, restore
+    kind TEXT NOT NULL,    -- rollout, label, undo, exclude, include, withdraw, restore, purged
     time REAL NOT NULL,
     labels INTEGER NOT NULL, -- the dataset's rows at this version
     rollout INTEGER NOT NULL REFERENCES rollouts,
@@ -120,7 +141,7 @@ CREATE TABLE log (
 CREATE INDEX log_by_state ON log (rollout, step, expert, version);
 
 CREATE TABLE skips (
-    rollout INTEGER NOT NULL REFERENCES rollouts,
+    rollout INTEGER NOT NULL REFERENCES rollouts ON DELETE CASCADE,
     step INTEGER NOT NULL,
     expert TEXT NOT NULL,
     reason TEXT NOT NULL,
@@ -169,7 +190,7 @@ CREATE INDEX checks_by_holder ON checks (task, holder, settled);
 
 -- An operator has looked at a disputed state's labels, as they were at this dataset version.
 CREATE TABLE reviews (
-    rollout INTEGER NOT NULL REFERENCES rollouts,
+    rollout INTEGER NOT NULL REFERENCES rollouts ON DELETE CASCADE,
     step INTEGER NOT NULL,
     version INTEGER NOT NULL,
     PRIMARY KEY (rollout, step)
@@ -263,7 +284,7 @@ CREATE TABLE workers (
 
 CREATE TABLE job_logs (
     id INTEGER PRIMARY KEY,
-    job INTEGER NOT NULL REFERENCES jobs,
+    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
     attempt INTEGER NOT NULL,
     time REAL NOT NULL,
     text TEXT NOT NULL
@@ -276,6 +297,7 @@ CREATE TABLE policies (
     upload INTEGER NOT NULL UNIQUE REFERENCES uploads,
     format TEXT NOT NULL,
     bytes INTEGER NOT NULL,
+    hash BLOB NOT NULL, -- BLAKE2b of the file
     created REAL NOT NULL,
     round INTEGER NOT NULL,
     job INTEGER UNIQUE REFERENCES jobs, -- null if it was trained elsewhere
@@ -285,6 +307,9 @@ CREATE TABLE policies (
     tally TEXT NOT NULL,
     PRIMARY KEY (task, version)
 ) STRICT;
+CREATE TRIGGER erase_policy AFTER DELETE ON policies BEGIN
+    UPDATE uploads SET erased = 1 WHERE id = old.upload;
+END;
 
 CREATE TABLE pins (
     task INTEGER NOT NULL,
@@ -293,3 +318,6 @@ CREATE TABLE pins (
     PRIMARY KEY (task, robot),
     FOREIGN KEY (task, policy) REFERENCES policies
 ) STRICT, WITHOUT ROWID;
+
+-- Has a row only in a backup, so a server that finds one knows that it was restored.
+CREATE TABLE backup (created REAL NOT NULL) STRICT;

@@ -4,6 +4,7 @@
 #include "server/http/audit.h"
 #include "server/http/auth.h"
 #include "server/http/handlers.h"
+#include "server/upkeep/retractions.h"
 
 enum { MAX_TOKEN_TASKS = 100 };
 #define LATEST_EXPIRY 1e11 /* so that milliseconds do not pass for seconds */
@@ -34,10 +35,16 @@ dirk_status post_session(struct request *request)
     return DIRK_OK;
 }
 
+static dirk_status revoke_for_good(struct request *request, int64_t id)
+{
+    tokens_revoke(request->txn, id);
+    return retractions_note(request->txn, request->server->data_dir, RETRACTION_TOKEN, id, &request->error);
+}
+
 dirk_status delete_session(struct request *request)
 {
     if (request->caller.kind == TOKEN_SESSION)
-        tokens_revoke(request->txn, request->caller.id);
+        TRY(revoke_for_good(request, request->caller.id));
     TRY(reply_done(request));
     auth_set_cookie(request, "");
     return DIRK_OK;
@@ -117,7 +124,7 @@ dirk_status delete_token(struct request *request)
     if (token.kind == TOKEN_SERVER)
         return FAIL(&request->error, DIRK_CONFLICT,
                     "id: this is the server's own token; to replace it, delete operator.token and restart dirkd");
-    tokens_revoke(request->txn, id);
+    TRY(revoke_for_good(request, id));
     json_auto_t *outcome =
         json_pack("{sIssss}", "id", (json_int_t)id, "name", token.name, "role", role_names[token.role]);
     audit_request(request, request->txn, outcome);

@@ -1,5 +1,6 @@
 /* Policies: publish, download, promote and pin. The server treats every format as bytes. */
 #include <math.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,6 +63,7 @@ static dirk_status publish(struct request *request, const char *format, struct p
         return FAIL(&request->error, DIRK_INVALID, "the body is empty: send the policy's file");
     snprintf(publication->policy.format, sizeof publication->policy.format, "%s", format);
     publication->policy.bytes = (int64_t)body->size;
+    crypto_generichash(publication->policy.hash, sizeof publication->policy.hash, body->data, body->size, NULL, 0);
 
     const struct tensor file = {.dtype = DTYPE_U8, .shape = {body->size}, .data = body->data, .size = body->size};
     struct upload upload;

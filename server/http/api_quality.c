@@ -33,7 +33,8 @@ static dirk_status set_answer(struct request *request, json_t *answer, size_t in
     if (action && action_from_json(&request->task.spec.action, action, values, &request->error) != DIRK_OK)
         return error_prefix(&request->error, "%s.action", path);
     TRY(selection_find_state(request->txn, &request->task, path, rollout, step, row, &request->error));
-    known_set(request->txn, &request->task, row->id, step, action ? values : NULL);
+    if (!row->purged)
+        known_set(request->txn, &request->task, row->id, step, action ? values : NULL);
     return DIRK_OK;
 }
 

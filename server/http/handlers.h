@@ -17,6 +17,8 @@ handler get_tasks, put_task, get_task, post_advance, post_pause, post_resume, ge
 /* api_quality.c */
 handler get_experts, post_answers, get_answers, get_disputes, post_review, post_withdrawal, get_withdrawals,
     delete_withdrawal;
+/* api_upkeep.c */
+handler get_backup, get_check, delete_task, delete_rollout, post_prune;
 /* api_events.c */
 handler get_events;
 /* api_rollouts.c */

@@ -24,6 +24,12 @@ const struct route routes[] = {
      .action = "invitation.create"},
     {"GET", API "/audit", OPERATOR, get_audit, READS | TAKES_QUERY},
 
+    {"GET", API "/backup", OPERATOR, get_backup, WHOLE_SERVER | AUDITS_ITSELF, .action = "backup.take"},
+    {"GET", API "/check", OPERATOR, get_check, WHOLE_SERVER},
+    {"DELETE", TASK, OPERATOR, delete_task, WRITES | AUDITS_ITSELF, .action = "task.delete"},
+    {"DELETE", TASK "/rollouts/{rollout}", OPERATOR, delete_rollout, WRITES | AUDITS_ITSELF, .action = "rollout.purge"},
+    {"POST", TASK "/prune", OPERATOR, post_prune, WRITES | TAKES_JSON | AUDITS_ITSELF, .action = "frames.prune"},
+
     {"GET", API "/events", ANYONE, get_events, TAKES_QUERY},
     {"GET", API "/tasks", ANYONE, get_tasks, READS},
     {"PUT", TASK, OPERATOR, put_task, WRITES | TAKES_JSON | MAKES_TASK, .action = "task.save"},
@@ -53,7 +59,7 @@ const struct route routes[] = {
     {"GET", TASK "/claims", EXPERT, get_claims, READS},
     {"POST", TASK "/claims/renew", EXPERT, post_renew, WRITES | TAKES_JSON},
     {"POST", TASK "/claims/release", EXPERT, post_release, WRITES | TAKES_JSON},
-    {"POST", TASK "/labels", EXPERT, post_labels, WRITES | TAKES_JSON},
+    {"POST", TASK "/labels", EXPERT, post_labels, WRITES | TAKES_JSON | AUDITS_ITSELF, .action = "labels.import"},
     {"GET", TASK "/dataset", WORKER, get_dataset, READS | TAKES_QUERY},
     {"GET", TASK "/log", WORKER, get_log, READS | TAKES_QUERY},
 

@@ -110,6 +110,15 @@ static void cancel_job(struct txn *txn, const struct task *task)
     }
 }
 
+void round_renew_job(struct txn *txn, struct task *task)
+{
+    if (task->job) {
+        cancel_job(txn, task);
+        end_phase(txn, task);
+    }
+    round_continue(txn, task);
+}
+
 /* A running job goes on unless the learner's settings changed, since it may have run for an hour. */
 static bool outdates_job(struct txn *txn, const struct task *task, const struct spec *spec)
 {
@@ -128,11 +137,7 @@ dirk_status round_change_spec(struct txn *txn, struct task *task, struct spec *s
     bool outdated = outdates_job(txn, task, spec);
     tasks_replace_spec(txn, task, spec);
     txn_announce(txn, task->name, CHANGE_SCHEDULE | CHANGE_POLICY);
-    if (outdated) {
-        cancel_job(txn, task);
-        end_phase(txn, task);
-    }
-    round_continue(txn, task);
+    (outdated ? round_renew_job : round_continue)(txn, task);
     return DIRK_OK;
 }
 

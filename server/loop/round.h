@@ -23,6 +23,9 @@ dirk_status round_change_spec(struct txn *txn, struct task *task, struct spec *s
 dirk_status round_end_selection(struct txn *txn, struct task *task, int64_t through, json_t *states, dirk_error *error);
 void round_end_training(struct txn *txn, struct task *task);
 
+/* Replaces the job that is under way with one on the newest dataset version. */
+void round_renew_job(struct txn *txn, struct task *task);
+
 /* Cancels the job, drops the round's queue, and starts collecting afresh. */
 void round_restart(struct txn *txn, struct task *task);
 /* The same, but starts training. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "server/dataset/label.h"
+#include "server/store/pruned.h"
 #include "server/store/queue.h"
 
 enum { RESERVE_PER_BACKLOG = 10, MAX_RESERVE = 2000, BACKLOG_ROLLOUTS = 8, DRAWS_A_STATE = 4 };
@@ -49,6 +50,7 @@ static const struct member *pool_add(struct pool *pool, const struct rollout_row
     *member = (struct member){row->id, row->steps, offset};
     memset(taken, 0, (size_t)row->steps);
     label_mark_settled(pool->txn, pool->task, row, 0, row->steps, taken);
+    pruned_mark(pool->txn, row, 0, row->steps, true, taken);
     queue_mark(pool->txn, row->id, row->steps, pool->for_backlog ? QUEUE_RESERVE : QUEUE_ROUND, taken);
     return member;
 }
@@ -101,8 +103,8 @@ int64_t selection_size(const struct task *task)
     return loop->labels_per_round + spare + reserve_size(task);
 }
 
-dirk_status selection_find_state(struct txn *txn, const struct task *task, const char *path, const char *rollout,
-                                 int64_t step, struct rollout_row *row, dirk_error *error)
+static dirk_status find_step(struct txn *txn, const struct task *task, const char *path, const char *rollout,
+                             int64_t step, struct rollout_row *row, dirk_error *error)
 {
     if ((!row->id || strcmp(row->name, rollout) != 0) && !rollouts_find(txn, task, rollout, row))
         return FAIL(error, DIRK_INVALID, "%s%srollout: the task has none named \"%s\"", path, *path ? "." : "",
@@ -111,6 +113,24 @@ dirk_status selection_find_state(struct txn *txn, const struct task *task, const
         return FAIL(error, DIRK_INVALID, "%s%sstep: the rollout \"%s\" has the steps 0 to %ld, not %ld", path,
                     *path ? "." : "", rollout, (long)row->steps - 1, (long)step);
     return DIRK_OK;
+}
+
+static dirk_status check_unpruned(struct txn *txn, const char *path, const struct rollout_row *row, int64_t step,
+                                  dirk_error *error)
+{
+    uint8_t pruned = 0;
+    pruned_mark(txn, row, step, step + 1, true, &pruned);
+    if (pruned)
+        return FAIL(error, DIRK_CONFLICT, "%s%sstep: the frames that step %ld of \"%s\" needs were pruned", path,
+                    *path ? "." : "", (long)step, row->name);
+    return DIRK_OK;
+}
+
+dirk_status selection_find_state(struct txn *txn, const struct task *task, const char *path, const char *rollout,
+                                 int64_t step, struct rollout_row *row, dirk_error *error)
+{
+    TRY(find_step(txn, task, path, rollout, step, row, error));
+    return check_unpruned(txn, path, row, step, error);
 }
 
 static dirk_status read_state(struct txn *txn, const struct task *task, json_t *states, size_t index,
@@ -125,7 +145,7 @@ static dirk_status read_state(struct txn *txn, const struct task *task, json_t *
         {0},
     };
     TRY(fields_parse(json_array_get(states, index), path, fields, error));
-    return selection_find_state(txn, task, path, rollout, *step, row, error);
+    return find_step(txn, task, path, rollout, *step, row, error);
 }
 
 dirk_status selection_queue_chosen(struct txn *txn, const struct task *task, int64_t through, json_t *states,
@@ -164,7 +184,10 @@ dirk_status selection_queue_requested(struct txn *txn, const struct task *task, 
         TRY(read_state(txn, task, states, i, &row, &step, error));
         if (row.excluded)
             return FAIL(error, DIRK_CONFLICT, "states[%zu].rollout: \"%s\" is excluded from the dataset", i, row.name);
-        queue_add(txn, task, row.id, step, stretch < row.steps - step ? stretch : row.steps - step, QUEUE_REQUESTED);
+        int64_t steps = stretch < row.steps - step ? stretch : row.steps - step;
+        for (int64_t each = step; each < step + steps; each++)
+            TRY(check_unpruned(txn, "", &row, each, error));
+        queue_add(txn, task, row.id, step, steps, QUEUE_REQUESTED);
     }
     return DIRK_OK;
 }

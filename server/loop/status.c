@@ -96,24 +96,25 @@ json_t *status_describe(struct txn *txn, const struct task *task)
     json_t *progress =
         json_pack("{sIsIsIso?sf}", "collected", (json_int_t)task->collected, "selected", settled + unsettled, "settled",
                   settled, "deadline", json_real(task_deadline(task)), "expert_seconds", effort_seconds(txn, task));
-    return json_pack("{ss sI sI ss so so sI so? so? sb sf ss so so so sO? sO sO}", //
-                     "name", task->name,                                           //
-                     "revision", (json_int_t)task->revision,                       //
-                     "round", (json_int_t)task->round,                             //
-                     "phase", phase_names[task->phase],                            //
-                     "policy", version_or_null(task->policy),                      //
-                     "candidate", version_or_null(task->candidate),                //
-                     "dataset", (json_int_t)task->dataset,                         //
-                     "blocked", describe_block(job),                               //
-                     "no_worker", describe_missing_worker(txn, task, job),         //
-                     "paused", task->paused,                                       //
-                     "beta", spec_beta(&task->spec, task->round),                  //
-                     "epoch", task->epoch,                                         //
-                     "counts", counts,                                             //
-                     "progress", progress,                                         //
-                     "waiting_for", describe_wait(txn, task, job, unsettled),      //
-                     "job", job,                                                   //
-                     "spec", task->spec.json,                                      //
+    return json_pack("{ss sI sI ss so so sI so so? so? sb sf ss so so so sO? sO sO}", //
+                     "name", task->name,                                              //
+                     "revision", (json_int_t)task->revision,                          //
+                     "round", (json_int_t)task->round,                                //
+                     "phase", phase_names[task->phase],                               //
+                     "policy", version_or_null(task->policy),                         //
+                     "candidate", version_or_null(task->candidate),                   //
+                     "dataset", (json_int_t)task->dataset,                            //
+                     "redacted", version_or_null(task->redacted),                     //
+                     "blocked", describe_block(job),                                  //
+                     "no_worker", describe_missing_worker(txn, task, job),            //
+                     "paused", task->paused,                                          //
+                     "beta", spec_beta(&task->spec, task->round),                     //
+                     "epoch", task->epoch,                                            //
+                     "counts", counts,                                                //
+                     "progress", progress,                                            //
+                     "waiting_for", describe_wait(txn, task, job, unsettled),         //
+                     "job", job,                                                      //
+                     "spec", task->spec.json,                                         //
                      "settings", task->spec.settings);
 }
 

@@ -26,14 +26,15 @@ static bool read_work(struct txn *txn, const struct task *task, sqlite3_stmt *ro
 bool history_previous_label(struct txn *txn, const struct task *task, const char *expert, double since, double until,
                             struct work *work)
 {
-    return read_work(
-        txn, task,
-        QUERY(txn,
-              "SELECT entry.version, name, step, time, action FROM log AS entry "
-              "JOIN rollouts ON id = rollout WHERE entry.task = ? AND entry.version < ? AND expert = ? AND "
-              "kind = 'label' AND time >= ? AND time < ? AND " IS_LATEST " ORDER BY entry.version DESC LIMIT 1",
-              INT(task->id), INT(work->version), TEXT(expert), REAL(since), REAL(until)),
-        work);
+    return read_work(txn, task,
+                     QUERY(txn,
+                           "SELECT entry.version, name, step, time, action FROM log AS entry "
+                           "JOIN rollouts ON id = rollout AND purged IS NULL WHERE entry.task = ? AND entry.version < "
+                           "? AND expert = ? AND "
+                           "kind = 'label' AND time >= ? AND time < ? AND " IS_LATEST
+                           " ORDER BY entry.version DESC LIMIT 1",
+                           INT(task->id), INT(work->version), TEXT(expert), REAL(since), REAL(until)),
+                     work);
 }
 
 #define OF_STATE " FROM log WHERE rollout = ?1 AND step = ?2 AND expert = ?3 "
@@ -61,7 +62,7 @@ bool history_next_withdrawn(struct txn *txn, const struct task *task, int64_t th
         txn, task,
         QUERY(txn,
               "SELECT entry.version, name, entry.step, taken.time, taken.action FROM log AS entry "
-              "JOIN rollouts ON id = entry.rollout JOIN log AS taken ON taken.task = entry.task AND "
+              "JOIN rollouts ON id = entry.rollout AND purged IS NULL JOIN log AS taken ON taken.task = entry.task AND "
               "taken.version = (SELECT max(version) FROM log AS earlier WHERE " SAME_STATE(
                   "earlier") " AND earlier.version < entry.version) "
                              "WHERE entry.task = ? AND entry.version > ? AND entry.version <= ? AND " STILL_STANDS

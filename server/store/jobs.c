@@ -13,7 +13,7 @@ enum { MAX_LOG_BYTES = 1 << 20, MAX_ERROR_CHARACTERS = 2000 };
 const char *const job_kind_names[] = {"select", "train", NULL};
 const char *const job_state_names[] = {"queued", "running", "done", "failed", "cancelled", NULL};
 
-#define FROM_JOBS " FROM jobs JOIN tasks ON tasks.id = jobs.task "
+#define FROM_JOBS " FROM jobs JOIN tasks ON tasks.id = jobs.task AND NOT deleted "
 #define JOB_COLUMNS "jobs.id, attempt, failures, jobs.dataset, worker, kind, state, name"
 #define SELECT_JOB "SELECT " JOB_COLUMNS ", due" FROM_JOBS
 /* The workers that may work on the job's task. */

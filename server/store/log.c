@@ -6,7 +6,8 @@
 #include "schema/values.h"
 #include "server/store/action.h"
 
-static const char *const kind_names[] = {"rollout", "label", "undo", "exclude", "include", "withdraw", "restore"};
+static const char *const kind_names[] = {"rollout", "label",    "undo",    "exclude",
+                                         "include", "withdraw", "restore", "purged"};
 
 void log_append(struct txn *txn, struct task *task, const struct log_entry *entry)
 {
@@ -51,7 +52,14 @@ void log_visit_labels(struct txn *txn, const struct task *task, int64_t rollout,
 
 int64_t log_rows_at(struct txn *txn, const struct task *task, int64_t version)
 {
-    return QUERY_INT(txn, "SELECT labels FROM log WHERE task = ? AND version = ?", INT(task->id), INT(version));
+    /* A rollout's share is what its own entries added to the count. */
+    return QUERY_INT(
+        txn,
+        "SELECT labels - (SELECT coalesce(sum(own.labels - coalesce(prior.labels, 0)), 0) "
+        "FROM rollouts INDEXED BY purged_rollouts CROSS JOIN log AS own ON own.rollout = id AND +own.version <= ?2 "
+        "LEFT JOIN log AS prior ON prior.task = ?1 AND prior.version = own.version - 1 "
+        "WHERE rollouts.task = ?1 AND purged IS NOT NULL) FROM log WHERE task = ?1 AND version = ?2",
+        INT(task->id), INT(version));
 }
 
 json_t *log_list_experts(struct txn *txn, const struct task *task, int64_t version)

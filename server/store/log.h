@@ -3,7 +3,7 @@
 
 #include "server/store/rollouts.h"
 
-enum log_kind { LOG_ROLLOUT, LOG_LABEL, LOG_UNDO, LOG_EXCLUDE, LOG_INCLUDE, LOG_WITHDRAW, LOG_RESTORE };
+enum log_kind { LOG_ROLLOUT, LOG_LABEL, LOG_UNDO, LOG_EXCLUDE, LOG_INCLUDE, LOG_WITHDRAW, LOG_RESTORE, LOG_PURGED };
 
 struct log_entry {
     enum log_kind kind;
@@ -30,6 +30,7 @@ typedef void log_visitor(void *context, int64_t step, const char *expert, const 
 void log_visit_labels(struct txn *txn, const struct task *task, int64_t rollout, int64_t from, int64_t to,
                       int64_t version, log_visitor *visit, void *context);
 
+/* Without those of purged rollouts. */
 int64_t log_rows_at(struct txn *txn, const struct task *task, int64_t version);
 /* A new array of {"name"}: everyone who had labeled or driven by a version. */
 json_t *log_list_experts(struct txn *txn, const struct task *task, int64_t version);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "schema/clock.h"
 #include "schema/rollout.h"
@@ -14,13 +15,15 @@ int64_t policies_insert(struct txn *txn, const struct task *task, const struct p
     char *text = db_dump(txn, tally);
     int64_t version = QUERY_INT(
         txn,
-        "INSERT INTO policies (task, version, upload, format, bytes, created, round, job, tally, parent, dataset) "
+        "INSERT INTO policies (task, version, upload, format, bytes, created, round, job, tally, parent, dataset, "
+        "hash) "
         "VALUES (?1, (SELECT coalesce(max(version), 0) + 1 FROM policies WHERE task = ?1), ?2, ?3, ?4, ?5, ?6, "
         "nullif(?7, 0), coalesce(?8, (SELECT tally FROM jobs WHERE id = ?7)), "
         "iif(?7, (SELECT policy FROM jobs WHERE id = ?7), nullif(?9, 0)), "
-        "iif(?7, (SELECT dataset FROM jobs WHERE id = ?7), ?10)) RETURNING version",
+        "iif(?7, (SELECT dataset FROM jobs WHERE id = ?7), ?10), ?11) RETURNING version",
         INT(task->id), INT(policy->upload), TEXT(policy->format), INT(policy->bytes), REAL(clock_unix_s()),
-        INT(task->round), INT(job), TEXT(text), INT(task->policy), INT(task->dataset));
+        INT(task->round), INT(job), TEXT(text), INT(task->policy), INT(task->dataset),
+        BLOB(policy->hash, sizeof policy->hash));
     free(text);
     return version;
 }
@@ -28,14 +31,23 @@ int64_t policies_insert(struct txn *txn, const struct task *task, const struct p
 dirk_status policies_load(struct txn *txn, const struct task *task, int64_t version, struct policy_row *policy,
                           dirk_error *error)
 {
-    sqlite3_stmt *row = QUERY(txn, "SELECT upload, bytes, format, created FROM policies WHERE task = ? AND version = ?",
-                              INT(task->id), INT(version));
+    sqlite3_stmt *row =
+        QUERY(txn, "SELECT upload, bytes, format, created, hash FROM policies WHERE task = ? AND version = ?",
+              INT(task->id), INT(version));
     if (!db_next(txn, row))
         return FAIL(error, DIRK_NOT_FOUND, "policy: the task \"%s\" has no version %ld", task->name, (long)version);
     *policy = (struct policy_row){version, sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
                                   sqlite3_column_double(row, 3)};
     COPY_TEXT(policy->format, row, 2);
+    if (sqlite3_column_bytes(row, 4) == sizeof policy->hash)
+        memcpy(policy->hash, sqlite3_column_blob(row, 4), sizeof policy->hash);
     return DIRK_OK;
+}
+
+int64_t policies_next(struct txn *txn, const struct task *task, int64_t after)
+{
+    return QUERY_INT(txn, "SELECT min(version) FROM policies WHERE task = ? AND version > ?", INT(task->id),
+                     INT(after));
 }
 
 int64_t policies_of_job(struct txn *txn, int64_t job)
@@ -114,7 +126,7 @@ json_t *robots_list(struct txn *txn, const struct task *task)
     json_t *robots = QUERY_OBJECTS(
         txn,
         "WITH uploads AS (SELECT robot AS name, max(version), created, policy, count(*) AS rollouts FROM rollouts "
-        "WHERE task = ?1 GROUP BY robot), "
+        "WHERE task = ?1 AND purged IS NULL GROUP BY robot), "
         "seen AS (SELECT name, max(last_seen) AS last_seen, "
         "max(role = 'robot' AND revoked IS NULL AND coalesce(expires > ?4, 1)) AS working "
         "FROM tokens WHERE " LIST_HOLDS(

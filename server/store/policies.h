@@ -10,6 +10,7 @@ struct policy_row {
     int64_t version, upload, bytes;
     double created;
     char format[IDENTIFIER_MAX_BYTES + 1];
+    uint8_t hash[32];
 };
 
 /* Stores it as the next version, and returns that. With no `job` (0), it takes `tally` in place of the job's. */
@@ -17,6 +18,8 @@ int64_t policies_insert(struct txn *txn, const struct task *task, const struct p
                         json_t *tally);
 dirk_status policies_load(struct txn *txn, const struct task *task, int64_t version, struct policy_row *policy,
                           dirk_error *error);
+/* The next version, or 0. */
+int64_t policies_next(struct txn *txn, const struct task *task, int64_t after);
 int64_t policies_of_job(struct txn *txn, int64_t job);
 void policies_mark_promoted(struct txn *txn, const struct task *task, int64_t version);
 json_t *policies_list(struct txn *txn, const struct task *task);

@@ -8,7 +8,7 @@
 
 #define ROW_COLUMNS                                                                                                    \
     "id, upload, version, steps, first_step, expert_steps, driven_rows, label_rows, source, excluded, name, "          \
-    "expert_name"
+    "expert_name, pruned, purged IS NOT NULL"
 #define SELECT_ROW "SELECT " ROW_COLUMNS ", withdrawn FROM rollouts "
 /* The rollout's last entry of these kinds, up to the version ?3. */
 #define LAST_OF(kinds)                                                                                                 \
@@ -28,7 +28,9 @@ static bool read_row(struct txn *txn, sqlite3_stmt *found, struct rollout_row *r
     row->excluded = sqlite3_column_int(found, 9);
     COPY_TEXT(row->name, found, 10);
     COPY_TEXT(row->expert_name, found, 11);
-    row->withdrawn = sqlite3_column_int(found, 12);
+    row->pruned = sqlite3_column_int64(found, 12);
+    row->purged = sqlite3_column_int(found, 13);
+    row->withdrawn = sqlite3_column_int(found, 14);
     return true;
 }
 
@@ -39,8 +41,9 @@ int64_t rollouts_insert(struct txn *txn, const struct task *task, const struct r
     int64_t id = QUERY_INT(
         txn,
         "INSERT INTO rollouts (task, name, upload, version, created, round, counted, robot, policy, steps, episode, "
-        "first_step, source, expert_name, total_reward, success, details, expert_steps, driven_rows) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?18, ?18) RETURNING id",
+        "first_step, source, expert_name, total_reward, success, details, expert_steps, driven_rows, pieces) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?18, ?18, "
+        "(SELECT count(*) FROM pieces WHERE upload = ?3)) RETURNING id",
         INT(task->id), TEXT(arrival->name), INT(arrival->upload), INT(task->dataset + 1), REAL(clock_unix_s()),
         INT(task->round), INT(arrival->counted), TEXT(arrival->robot), INT_IF(arrival->policy >= 0, arrival->policy),
         INT(rollout->steps), TEXT(rollout->episode), INT(rollout->first_step),
@@ -58,9 +61,9 @@ bool rollouts_find(struct txn *txn, const struct task *task, const char *name, s
 dirk_status rollouts_load(struct txn *txn, const struct task *task, const char *name, struct rollout_row *row,
                           dirk_error *error)
 {
-    if (rollouts_find(txn, task, name, row))
-        return DIRK_OK;
-    return FAIL(error, DIRK_NOT_FOUND, "rollout: the task \"%s\" has none named \"%s\"", task->name, name);
+    if (!rollouts_find(txn, task, name, row))
+        return FAIL(error, DIRK_NOT_FOUND, "rollout: the task \"%s\" has none named \"%s\"", task->name, name);
+    return row->purged ? FAIL(error, DIRK_NOT_FOUND, "rollout: \"%s\" was purged", name) : DIRK_OK;
 }
 
 json_t *rollouts_details(struct txn *txn, const struct rollout_row *row)
@@ -87,7 +90,7 @@ bool rollouts_next_in_dataset(struct txn *txn, const struct task *task, int64_t 
                     QUERY(txn,
                           "SELECT " ROW_COLUMNS ", 'withdraw' = " LAST_OF(
                               "'withdraw', 'restore'") " FROM rollouts WHERE task = ?1 AND version > ?2 AND version <= "
-                                                       "?3 AND (expert_steps > 0 OR "
+                                                       "?3 AND purged IS NULL AND (expert_steps > 0 OR "
                                                        "EXISTS (SELECT 1 FROM log WHERE rollout = id AND step >= 0 AND "
                                                        "version <= ?3)) "
                                                        "AND 'exclude' != " LAST_OF(
@@ -96,13 +99,34 @@ bool rollouts_next_in_dataset(struct txn *txn, const struct task *task, int64_t 
                     row);
 }
 
+bool rollouts_next(struct txn *txn, const struct task *task, int64_t after, struct rollout_row *row)
+{
+    return read_row(txn,
+                    QUERY(txn, SELECT_ROW "WHERE task = ? AND version > ? AND purged IS NULL ORDER BY version LIMIT 1",
+                          INT(task->id), INT(after)),
+                    row);
+}
+
+bool rollouts_next_old(struct txn *txn, const struct task *task, int64_t after, int64_t through, double before,
+                       struct rollout_row *row)
+{
+    return read_row(txn,
+                    QUERY(txn,
+                          SELECT_ROW
+                          "WHERE task = ? AND version > ? AND (version <= ? OR excluded) AND created < ? AND "
+                          "purged IS NULL AND expert_steps < steps ORDER BY version LIMIT 1",
+                          INT(task->id), INT(after), INT(through), REAL(before)),
+                    row);
+}
+
 bool rollouts_next_driven_by(struct txn *txn, const struct task *task, int64_t after, const char *expert, double since,
                              double until, struct rollout_row *row)
 {
     return read_row(txn,
                     QUERY(txn,
-                          SELECT_ROW "WHERE task = ? AND version > ? AND expert_name = ? AND NOT withdrawn AND "
-                                     "created >= ? AND created < ? ORDER BY version LIMIT 1",
+                          SELECT_ROW
+                          "WHERE task = ? AND version > ? AND expert_name = ? AND NOT withdrawn AND purged IS NULL AND "
+                          "created >= ? AND created < ? ORDER BY version LIMIT 1",
                           INT(task->id), INT(after), TEXT(expert), REAL(since), REAL(until)),
                     row);
 }
@@ -139,6 +163,23 @@ bool rollouts_episode_counted(struct txn *txn, const struct task *task, const ch
                      "SELECT 1 FROM rollouts INDEXED BY rollouts_by_episode "
                      "WHERE task = ? AND episode = ? AND counted AND version > ?",
                      INT(task->id), TEXT(episode), INT(task->collecting_after));
+}
+
+bool rollouts_episode_has_rows(struct txn *txn, const struct rollout_row *row)
+{
+    return QUERY_INT(
+        txn,
+        "SELECT 1 FROM rollouts WHERE id IN (SELECT ?1 UNION SELECT other.id FROM rollouts AS own "
+        "JOIN rollouts AS other USING (task, episode) WHERE own.id = ?1 AND other.first_step < own.first_step) "
+        "AND (expert_steps > 0 OR EXISTS (SELECT 1 FROM log WHERE rollout = id AND step >= 0))",
+        INT(row->id));
+}
+
+bool rollouts_redacted(struct txn *txn, const struct task *task, int64_t version)
+{
+    return QUERY_INT(
+        txn, "SELECT 1 FROM rollouts INDEXED BY purged_rollouts WHERE task = ?1 AND version <= ?2 AND purged > ?2",
+        INT(task->id), INT(version));
 }
 
 bool rollouts_find_previous(struct txn *txn, const struct task *task, const struct rollout *segment,
@@ -182,9 +223,9 @@ void rollouts_set_verdict(struct txn *txn, const struct rollout_row *row, int su
     "coalesce(details ->> 'expert_source', 'policy') AS source, expert_name, expert_steps, "                           \
     "iif(excluded, 0, iif(withdrawn, 0, driven_rows) + label_rows) AS labels, total_reward AS 'return', "              \
     "coalesce(verdict, success) AS 'success:bool', verdict IS NOT NULL AS 'judged:bool', "                             \
-    "excluded AS 'excluded:bool', withdrawn AS 'withdrawn:bool', episode, first_step, "                                \
+    "excluded AS 'excluded:bool', withdrawn AS 'withdrawn:bool', episode, first_step, pruned, "                        \
     "coalesce(details -> 'meta', '{}') AS 'meta:json' "                                                                \
-    "FROM rollouts WHERE task = ?1 AND version < ?2 AND (?3 IS NULL OR robot = ?3) AND "                               \
+    "FROM rollouts WHERE task = ?1 AND version < ?2 AND purged IS NULL AND (?3 IS NULL OR robot = ?3) AND "            \
     "(?4 IS NULL OR coalesce(details ->> 'expert_source', 'policy') = ?4) AND (?5 < 0 OR policy = ?5) AND "            \
     "(?6 < 0 OR round = ?6) AND (?7 < 0 OR coalesce(verdict, success, 2) = ?7) AND (?8 < 0 OR excluded = ?8) "
 

@@ -7,8 +7,10 @@
 struct rollout_row {
     int64_t id, upload, version, steps, first_step, expert_steps;
     int64_t driven_rows, label_rows;
-    int source; /* enum source, of its expert steps */
+    int64_t pruned; /* steps */
+    int source;     /* enum source, of its expert steps */
     bool excluded, withdrawn;
+    bool purged; /* it is excluded for good, and has no pieces */
     char name[IDENTIFIER_MAX_BYTES + 1];
     char expert_name[NAME_MAX_BYTES + 1];
 };
@@ -34,7 +36,7 @@ int64_t rollouts_insert(struct txn *txn, const struct task *task, const struct r
                         const struct arrival *arrival);
 
 bool rollouts_find(struct txn *txn, const struct task *task, const char *name, struct rollout_row *row);
-/* The same, with DIRK_NOT_FOUND for the user. */
+/* The same, with DIRK_NOT_FOUND for the user, also if it was purged. */
 dirk_status rollouts_load(struct txn *txn, const struct task *task, const char *name, struct rollout_row *row,
                           dirk_error *error);
 json_t *rollouts_details(struct txn *txn, const struct rollout_row *row);
@@ -46,6 +48,11 @@ bool rollouts_next_unsettled(struct txn *txn, const struct task *task, int64_t a
  * Its `withdrawn` is as of that version. */
 bool rollouts_next_in_dataset(struct txn *txn, const struct task *task, int64_t after, int64_t through,
                               struct rollout_row *row);
+/* ...that is not purged. */
+bool rollouts_next(struct txn *txn, const struct task *task, int64_t after, struct rollout_row *row);
+/* ...that has steps which no expert drove, and arrived before a time. Beyond `through`, only an excluded one. */
+bool rollouts_next_old(struct txn *txn, const struct task *task, int64_t after, int64_t through, double before,
+                       struct rollout_row *row);
 /* ...whose expert steps are this expert's and not withdrawn, and that arrived in the time [since, until). */
 bool rollouts_next_driven_by(struct txn *txn, const struct task *task, int64_t after, const char *expert, double since,
                              double until, struct rollout_row *row);
@@ -55,9 +62,14 @@ int64_t rollouts_before_newest_unsettled(struct txn *txn, const struct task *tas
 bool rollouts_find_overlap(struct txn *txn, const struct task *task, const struct rollout *segment,
                            struct rollout_row *row);
 bool rollouts_episode_counted(struct txn *txn, const struct task *task, const char *episode);
+/* Whether it or an earlier segment of its episode has ever had a row. */
+bool rollouts_episode_has_rows(struct txn *txn, const struct rollout_row *row);
 /* The segment that ends where this one begins. */
 bool rollouts_find_previous(struct txn *txn, const struct task *task, const struct rollout *segment,
                             struct rollout_row *row);
+
+/* Whether a purge has taken anything out of a dataset version. */
+bool rollouts_redacted(struct txn *txn, const struct task *task, int64_t version);
 
 /* The widest dtype of a column among the rollouts up to a version, or -1 if none has it. */
 int rollouts_column_dtype(struct txn *txn, const struct task *task, const char *column, int64_t through);

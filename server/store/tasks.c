@@ -28,7 +28,7 @@ dirk_status tasks_load(struct txn *txn, const char *name, struct task *task, dir
     sqlite3_stmt *row = QUERY(txn,
                               "SELECT name, epoch, phase, paused, labeling_since, spec, id, revision, round, job, "
                               "policy, candidate, dataset, rollouts, steps, labels, collected, collecting_after, "
-                              "selected_through, withdrawn_at FROM tasks WHERE name = ?",
+                              "selected_through, withdrawn_at, redacted FROM tasks WHERE name = ? AND NOT deleted",
                               TEXT(name));
     if (!db_next(txn, row))
         return FAIL(error, DIRK_NOT_FOUND, "task: there is none named \"%s\"", name);
@@ -51,7 +51,8 @@ dirk_status tasks_load(struct txn *txn, const char *name, struct task *task, dir
                            &task->collected,
                            &task->collecting_after,
                            &task->selected_through,
-                           &task->withdrawn_at};
+                           &task->withdrawn_at,
+                           &task->redacted};
     for (int i = 0; i < (int)COUNT_OF(counters); i++)
         *counters[i] = sqlite3_column_int64(row, 6 + i);
     json_auto_t *spec = json_loads(db_text(row, 5), 0, NULL);
@@ -63,6 +64,15 @@ dirk_status tasks_load(struct txn *txn, const char *name, struct task *task, dir
 void task_free(struct task *task)
 {
     spec_free(&task->spec);
+}
+
+dirk_status tasks_check_intact(struct txn *txn, const struct task *task, dirk_error *error)
+{
+    if (QUERY_INT(txn, "SELECT 1 FROM tasks WHERE id = ? AND redacted = ? AND NOT deleted", INT(task->id),
+                  INT(task->redacted)))
+        return DIRK_OK;
+    return FAIL(error, DIRK_CONFLICT, "the task \"%s\" was deleted, or a rollout of it purged, while it was read",
+                task->name);
 }
 
 double task_deadline(const struct task *task)
@@ -78,11 +88,12 @@ void tasks_save(struct txn *txn, struct task *task)
             "UPDATE tasks SET revision = ?, round = ?, phase = ?, paused = ?, job = nullif(?, 0), "
             "policy = nullif(?, 0), candidate = nullif(?, 0), dataset = ?, rollouts = ?, steps = ?, labels = ?, "
             "collected = ?, collecting_after = ?, selected_through = ?, labeling_since = ?, deadline = ?, "
-            "withdrawn_at = ? WHERE id = ?",
+            "withdrawn_at = ?, redacted = ? WHERE id = ?",
             INT(task->revision), INT(task->round), TEXT(phase_names[task->phase]), INT(task->paused), INT(task->job),
             INT(task->policy), INT(task->candidate), INT(task->dataset), INT(task->rollouts), INT(task->steps),
             INT(task->labels), INT(task->collected), INT(task->collecting_after), INT(task->selected_through),
-            REAL(task->labeling_since), REAL(task_deadline(task)), INT(task->withdrawn_at), INT(task->id));
+            REAL(task->labeling_since), REAL(task_deadline(task)), INT(task->withdrawn_at), INT(task->redacted),
+            INT(task->id));
     txn_announce(txn, task->name, CHANGE_STATUS);
 }
 
@@ -99,7 +110,8 @@ void tasks_replace_spec(struct txn *txn, struct task *task, struct spec *spec)
 json_t *tasks_list(struct txn *txn, int64_t viewer)
 {
     return QUERY_OBJECTS(
-        txn, "SELECT name, id, revision FROM tasks WHERE " REACHES("?1", "tasks.name") " ORDER BY name", INT(viewer));
+        txn, "SELECT name, id, revision FROM tasks WHERE NOT deleted AND " REACHES("?1", "tasks.name") " ORDER BY name",
+        INT(viewer));
 }
 
 json_t *tasks_list_overdue(struct txn *txn)

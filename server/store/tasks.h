@@ -19,7 +19,7 @@ struct task {
     bool paused;
     int64_t job, policy, candidate;
     int64_t dataset, rollouts, steps, labels;
-    int64_t collected, collecting_after, selected_through, withdrawn_at;
+    int64_t collected, collecting_after, selected_through, withdrawn_at, redacted;
     double labeling_since;
 };
 
@@ -28,6 +28,10 @@ void tasks_create(struct txn *txn, const char *name, const struct spec *spec);
 /* `task` starts as {0}, or holds an earlier load, which is released. Call task_free whether or not it succeeds. */
 dirk_status tasks_load(struct txn *txn, const char *name, struct task *task, dirk_error *error);
 void task_free(struct task *task);
+
+/* DIRK_CONFLICT if the task was deleted, or a rollout of it purged, since it was loaded: for readers that span
+ * transactions. */
+dirk_status tasks_check_intact(struct txn *txn, const struct task *task, dirk_error *error);
 
 /* Raises the revision. */
 void tasks_save(struct txn *txn, struct task *task);

@@ -1,0 +1,13 @@
+/* Running dirkd: the one beside dirk, or else the one on PATH. */
+#pragma once
+
+#include "schema/buffer.h"
+
+/* For a child process. `words` starts with "dirkd" and ends with NULL. */
+_Noreturn void server_program_become(const char *const *words);
+
+/* What a wait status of it means. */
+dirk_status server_program_explain(int ending, dirk_error *error);
+
+/* Runs it to its end, and decodes its output into a new value. If it fails, its message becomes the error. */
+dirk_status server_program_ask(const char *const *words, json_t **reply, dirk_error *error);
