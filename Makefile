@@ -60,8 +60,9 @@ $(BUILD)/obj/migration_files.c: scripts/embed.sh $(MIGRATIONS)
 	@mkdir -p $(@D)
 	@$< migration_files schema/migrations/ $(MIGRATIONS) >$@
 
+BUDGETED := malloc calloc realloc reallocarray free # see server/memory.h
 $(BUILD)/dirkd: $(SERVER)
-	@$(call link,$(SERVER_PACKAGES)) -lcsv
+	@$(call link,$(SERVER_PACKAGES)) -lcsv $(BUDGETED:%=-Xlinker --wrap=%)
 $(BUILD)/dirk: $(CLIENT) $(CLI)
 	@$(call link,$(LIBRARY_PACKAGES) openblas) -lcsv
 $(BUILD)/$(SONAME): $(LIBRARY)
@@ -131,7 +132,7 @@ clean: ## Remove what was built
 	rm -rf $(BUILD)
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 17
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 17
 
 include $(wildcard bench/*.mk tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -4,6 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+enum { READ_BYTES = 65536 };
+
+enum { DOUBLING_BYTES = 4 << 20 }; /* larger blocks are remapped and not copied, so small steps are cheap */
 
 void *buffer_extend(struct buffer *buffer, size_t size)
 {
@@ -13,7 +18,8 @@ void *buffer_extend(struct buffer *buffer, size_t size)
     }
     size_t needed = buffer->size + size + 1;
     if (needed > buffer->capacity) {
-        size_t capacity = needed > 2 * buffer->capacity ? needed : 2 * buffer->capacity;
+        size_t grown = buffer->capacity + buffer->capacity / (buffer->capacity < DOUBLING_BYTES ? 1 : 4);
+        size_t capacity = needed > grown ? needed : grown;
         uint8_t *data = realloc(buffer->data, capacity);
         if (!data) {
             buffer->failed = true;
@@ -41,17 +47,16 @@ void buffer_append_text(struct buffer *buffer, const char *text)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    if (length < 0) {
-        buffer->failed = true;
-        return;
-    }
-    buffer_append(buffer, text, (size_t)length);
-    free(text);
+    buffer->failed |= length < 0;
+    char *room = buffer_extend(buffer, (size_t)length);
+    va_start(arguments, format);
+    if (room)
+        vsnprintf(room, (size_t)length + 1, format, arguments);
+    va_end(arguments);
 }
 
 static int append_piece(const char *text, size_t size, void *buffer)
@@ -60,10 +65,15 @@ static int append_piece(const char *text, size_t size, void *buffer)
     return 0;
 }
 
-void buffer_append_json_line(struct buffer *buffer, const json_t *json)
+void buffer_append_json(struct buffer *buffer, const json_t *json)
 {
     if (json_dump_callback(json, append_piece, buffer, JSON_COMPACT | JSON_ENCODE_ANY) != 0)
         buffer->failed = true;
+}
+
+void buffer_append_json_line(struct buffer *buffer, const json_t *json)
+{
+    buffer_append_json(buffer, json);
     buffer_append_text(buffer, "\n");
 }
 
@@ -83,12 +93,13 @@ dirk_status buffer_read_file(struct buffer *buffer, const char *path, dirk_error
     FILE *file = fopen(path, "rbe");
     if (!file)
         return FAIL(error, DIRK_IO, "cannot open %s: %m", path);
-    uint8_t block[16384];
-    size_t size;
-    do {
-        size = fread(block, 1, sizeof block, file);
-        buffer_append(buffer, block, size);
-    } while (size == sizeof block && !buffer->failed);
+    /* A byte more than a regular file has, so that one read both takes it all and meets its end. */
+    struct stat info;
+    size_t wanted = fstat(fileno(file), &info) == 0 && info.st_size > 0 ? (size_t)info.st_size + 1 : READ_BYTES;
+    for (uint8_t *room; !feof(file) && !ferror(file) && (room = buffer_extend(buffer, wanted)); wanted = READ_BYTES) {
+        buffer->size -= wanted - fread(room, 1, wanted, file);
+        buffer->data[buffer->size] = 0;
+    }
     dirk_status status = ferror(file) ? FAIL(error, DIRK_IO, "cannot read %s: %m", path) : buffer_check(buffer, error);
     fclose(file);
     return status;

@@ -20,7 +20,8 @@ void *buffer_extend(struct buffer *buffer, size_t size);
 void buffer_append(struct buffer *buffer, const void *data, size_t size);
 void buffer_append_text(struct buffer *buffer, const char *text);
 __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, const char *format, ...);
-/* Compact JSON and a newline. A NULL value counts as a failed allocation. */
+/* Compact JSON, without or with a newline. A NULL value counts as a failed allocation. */
+void buffer_append_json(struct buffer *buffer, const json_t *json);
 void buffer_append_json_line(struct buffer *buffer, const json_t *json);
 dirk_status buffer_check(const struct buffer *buffer, dirk_error *error);
 void buffer_free(struct buffer *buffer);

@@ -36,6 +36,8 @@ unsigned error_to_http(dirk_status status)
 
 dirk_status error_from_http(long code)
 {
+    if (code == http_codes[DIRK_IO]) /* the server's disk, not the caller's: it is worth trying again */
+        return DIRK_UNAVAILABLE;
     for (size_t status = 0; status < COUNT_OF(http_codes); status++)
         if (http_codes[status] == code)
             return (dirk_status)status;

@@ -43,7 +43,9 @@ dirk_status rollout_from_safetensors(const struct spec *spec, const void *data, 
 dirk_status rollout_bind(const struct spec *spec, struct rollout *rollout, dirk_error *error);
 void rollout_free(struct rollout *rollout);
 
-/* Decodes every frame. */
+/* Decodes every frame, or those of one step. */
+dirk_status rollout_check_step_frames(const struct spec *spec, const struct rollout *rollout, size_t step,
+                                      dirk_error *error);
 dirk_status rollout_check_frames(const struct spec *spec, const struct rollout *rollout, dirk_error *error);
 
 /* The encoded frame that an image field has at a step; `*size` is 0 for "no new frame". */

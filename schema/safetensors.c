@@ -139,7 +139,8 @@ dirk_status safetensors_encode_header(const struct tensors *set, struct buffer *
     json_auto_t *header = json_object();
     int failed = set->metadata && json_object_set_new(header, METADATA_KEY, encode_metadata(set->metadata));
     json_int_t offset = 0;
-    for (const struct tensor *tensor = set->items; tensor != set->items + set->count; tensor++) {
+    for (size_t index = 0; index < set->count; index++) {
+        const struct tensor *tensor = &set->items[index];
         json_t *shape = json_array();
         for (size_t i = 0; i < tensor->rank; i++)
             failed |= json_array_append_new(shape, json_integer((json_int_t)tensor->shape[i]));

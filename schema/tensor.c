@@ -73,18 +73,28 @@ void tensor_get_doubles(const struct tensor *tensor, size_t first, size_t count,
         out[i] = tensor_get(tensor, first + i);
 }
 
-size_t tensor_find_unusable(const struct tensor *tensor)
+/* It has no early exit, so that it vectorises: nearly every tensor is fine. */
+static bool has_unusable(const struct tensor *tensor, size_t from, size_t to)
 {
-    /* The first pass has no early exit, so that it vectorises: nearly every tensor is fine. */
-    size_t count = tensor_count(tensor);
     int unusable = 0;
     if (tensor->dtype == DTYPE_F32)
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = from; i < to; i++)
             unusable |= !(fabsf(LOAD(float, tensor->data, i)) <= FLT_MAX);
     else if (tensor->dtype == DTYPE_F64)
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = from; i < to; i++)
             unusable |= !(fabs(LOAD(double, tensor->data, i)) <= FLT_MAX);
-    for (size_t i = 0; unusable && i < count; i++)
+    mapping_note_read(tensor->mapping, (to - from) * dtype_size(tensor->dtype));
+    return unusable;
+}
+
+size_t tensor_find_unusable(const struct tensor *tensor)
+{
+    enum { VALUES_AT_ONCE = 1 << 16 };
+    size_t count = tensor_count(tensor), first = 0;
+    while (first < count &&
+           !has_unusable(tensor, first, count - first < VALUES_AT_ONCE ? count : first + VALUES_AT_ONCE))
+        first += VALUES_AT_ONCE;
+    for (size_t i = first; i < count; i++)
         if (!(fabs(tensor_get(tensor, i)) <= FLT_MAX))
             return i;
     return SIZE_MAX;

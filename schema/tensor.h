@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "schema/buffer.h"
+#include "schema/mapping.h"
 
 /* The database stores these numbers: add to the end only. */
 enum dtype {
@@ -30,9 +31,10 @@ struct tensor {
     enum dtype dtype;
     size_t rank;
     size_t shape[TENSOR_MAX_RANK];
-    const uint8_t *data; /* little-endian, and not necessarily aligned */
-    size_t size;         /* in bytes */
-    void *storage;       /* owned, if the tensor does not borrow its data */
+    const uint8_t *data;     /* little-endian, and not necessarily aligned */
+    size_t size;             /* in bytes */
+    void *storage;           /* owned, if the tensor does not borrow its data */
+    struct mapping *mapping; /* that holds the data, or NULL */
 };
 
 /* Start from {0}. Adding a tensor moves the others. */

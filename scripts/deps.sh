@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that a job lacks, and says so first: deps.sh library|programs|test|fuzz|lint...
+# Installs the system packages that a job lacks, and says so first: deps.sh library|programs|test|fuzz|aarch64|lint...
 # Where there is no apt-get, it lists what is missing and fails.
 set -eu
 
@@ -47,6 +47,11 @@ for job in "$@"; do
     fuzz)
         need clang command -v clang
         need libclang-rt-dev has_fuzzer
+        ;;
+    aarch64)
+        need gcc-aarch64-linux-gnu command -v aarch64-linux-gnu-gcc
+        need libc6-dev-arm64-cross test -e /usr/aarch64-linux-gnu/include/stdio.h
+        need qemu-user command -v qemu-aarch64
         ;;
     lint)
         need libcmocka-dev pkg-config --exists cmocka

@@ -12,6 +12,7 @@
 #include "server/http/http.h"
 #include "server/listener.h"
 #include "server/loop/supervisor.h"
+#include "server/memory.h"
 #include "server/options.h"
 #include "server/store/upload.h"
 #include "server/tls.h"
@@ -37,6 +38,7 @@ static void report(const dirk_error *error)
 static dirk_status prepare_process(struct server *server, dirk_error *error)
 {
     struct rlimit files;
+    memory_init();
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     signal(SIGPIPE, SIG_IGN);
@@ -71,8 +73,12 @@ static dirk_status open_data(const struct options *options, struct server *serve
     TRY(open_listener(options, server, error));
     TRY(store_open(options->data_dir, &server->store, error));
     TRY(first_access_keep_token_file(server->store, options->data_dir, error));
-    TRY(uploads_remove_incomplete(server->store, error));
-    return supervisor_recover(server->store, options->job_lease_s, error);
+    /* On a full disk it serves reads all the same: leases then lapse by themselves, and a later upload sweeps up. */
+    if (uploads_remove_incomplete(server->store, error) != DIRK_OK)
+        report(error);
+    if (supervisor_recover(server->store, options->job_lease_s, error) != DIRK_OK)
+        report(error);
+    return DIRK_OK;
 }
 
 /* The link is a secret, so it goes to a terminal and never to a log. */
@@ -113,7 +119,6 @@ static dirk_status run(const struct options *options, struct server *server, dir
         .tls = options->tls ? &server->tls : NULL,
         .pin = options->tls && !options->tls_certificate && !options->behind_proxy ? server->tls.pin : NULL,
         .job_lease_s = options->job_lease_s,
-        .job_stall_s = options->job_stall_s,
         .report = report,
     };
     TRY(http_start(&server->http, &server->daemon, error));

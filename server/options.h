@@ -14,7 +14,7 @@ struct options {
     bool behind_proxy, tls;
     const char *tls_certificate, *tls_key; /* paths, or NULL for the data folder's own */
     size_t local_workers;                  /* 0 with --launcher none */
-    double job_lease_s, job_stall_s;
+    double job_lease_s;
     const char *file; /* to check or to restore */
 };
 

@@ -6,6 +6,7 @@ import os
 import re
 import select
 import signal
+import ssl
 import subprocess
 import time
 from pathlib import Path
@@ -38,6 +39,9 @@ class Api:
         self.server = server
         self.token = token
         self.connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
+        if server.url.startswith("https"):
+            trust = ssl.create_default_context(cafile=server.certificate)
+            self.connection = http.client.HTTPSConnection("127.0.0.1", server.port, timeout=60, context=trust)
 
     def call(self, method, path, body=None, kind="application/json", headers=None, root=False):
         sent = {"Authorization": f"Bearer {self.token}"} if self.token else {}
@@ -94,6 +98,7 @@ class Server:
     def __init__(self, folder, *flags):
         self.folder = Path(folder)
         self.data = self.folder / "data"
+        self.certificate = self.data / "tls.crt"
         self.flags = flags
         self.port = 0
         self.process = None
@@ -115,9 +120,10 @@ class Server:
                 command, stdout=subprocess.PIPE, stderr=log, text=True, env=self.env, start_new_session=True
             )
         with self.process.stdout as output:
-            ready = re.match(r"listening on (http://127\.0\.0\.1:(\d+))$", output.readline())
+            ready = re.match(r"listening on (https?://127\.0\.0\.1:(\d+))$", output.readline())
         assert ready, f"dirkd did not start: {self.log()}"
         self.url, self.port = ready[1], int(ready[2])
+        self.client_url = (self.data / "server.url").read_text().strip()  # with the pin, if there is one
         self.token = (self.data / "operator.token").read_text().strip()
         self.operator = Api(self, self.token)
         return self
@@ -150,7 +156,7 @@ class Server:
         return self.url + self.operator.post("/invitations", {"name": name, "role": role})["path"]
 
     def client_env(self, token=None):
-        return self.env | {"DIRK_URL": self.url, "DIRK_TOKEN": token or self.token}
+        return self.env | {"DIRK_URL": self.client_url, "DIRK_TOKEN": token or self.token}
 
     def cli(self, *words, token=None, stdin=None, check=True):
         result = subprocess.run(

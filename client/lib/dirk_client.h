@@ -31,7 +31,7 @@ DIRK_API dirk_status dirk_client_open(const dirk_client_options *options, dirk_c
 /* Another connection with the same options, for another thread. */
 DIRK_API dirk_status dirk_client_clone(const dirk_client *client, dirk_client **out, dirk_error *error);
 DIRK_API void dirk_client_free(dirk_client *client);
-/* Borrowed. */
+/* Borrowed. It ends in the pin, if there is one. */
 DIRK_API const char *dirk_client_url(const dirk_client *client);
 
 /* Start from {0}. Everything is borrowed. */

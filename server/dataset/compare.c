@@ -41,6 +41,7 @@ static bool same_values(struct window *window, size_t index, const struct tensor
     if (!present || !sent)
         return present == (sent != NULL);
     size_t first = (size_t)window->from * (tensor_count(sent) / sent->shape[0]);
+    mapping_note_read(sent->mapping, tensor_count(&kept) * dtype_size(sent->dtype));
     for (size_t i = 0; i < tensor_count(&kept); i++)
         if (tensor_get(&kept, i) != tensor_get(sent, first + i))
             return false;

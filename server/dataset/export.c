@@ -1,11 +1,28 @@
 #include "server/dataset/export.h"
 
+#include "schema/decimal.h"
 #include "server/store/log.h"
 
 enum { CHUNK_BYTES = 128 << 10, WINDOWS_A_TRANSACTION = 64 };
 
 const char *const export_format_names[] = {"jsonl", "csv", "safetensors", NULL};
 static const struct export_format *const formats[] = {&export_jsonl, &export_csv, &export_safetensors};
+
+void export_write_values(struct buffer *out, const double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffer_append(out, ",", i > 0);
+        decimal_append(out, values[i]);
+    }
+}
+
+void export_write_action(struct buffer *out, const struct spec_action *space, const double *action)
+{
+    if (space->discrete)
+        decimal_append_integer(out, (uint64_t)*action);
+    else
+        export_write_values(out, action, (size_t)space->size);
+}
 
 dirk_status export_open(struct exporter *exporter, struct store *store, struct txn *txn, const char *task, int format,
                         int64_t version, bool observations, struct buffer *out, dirk_error *error)
@@ -50,6 +67,12 @@ dirk_status export_continue(struct exporter *exporter, struct buffer *out, dirk_
         }
     }
     return DIRK_OK;
+}
+
+size_t export_working_bytes(const struct spec *spec)
+{
+    enum { VALUE_BYTES = 64, EXPERTS = 2 };
+    return 2 * (size_t)CHUNK_BYTES + rows_window_values(spec) * VALUE_BYTES * EXPERTS;
 }
 
 void export_free(struct exporter *exporter)

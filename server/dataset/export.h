@@ -28,9 +28,15 @@ struct export_format {
 };
 extern const struct export_format export_jsonl, export_csv, export_safetensors;
 
+/* For the text formats: numbers with commas between them. */
+void export_write_values(struct buffer *out, const double *values, size_t count);
+void export_write_action(struct buffer *out, const struct spec_action *space, const double *action);
+
 /* `format` is an index into export_format_names. Appends the head to `out`. Call export_free in any case. */
 dirk_status export_open(struct exporter *exporter, struct store *store, struct txn *txn, const char *task, int format,
                         int64_t version, bool observations, struct buffer *out, dirk_error *error);
 /* Appends more to `out`, or nothing once all is written. */
 dirk_status export_continue(struct exporter *exporter, struct buffer *out, dirk_error *error);
+/* The memory that export_continue takes, unless very many experts have labeled the same steps. */
+size_t export_working_bytes(const struct spec *spec);
 void export_free(struct exporter *exporter);

@@ -1,6 +1,5 @@
 #include <csv.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "server/dataset/export.h"
@@ -12,18 +11,6 @@ static void write_text(struct buffer *out, const char *text)
     char first = text[strspn(text, " ")];
     snprintf(cell, sizeof cell, "%s%s", first && strchr("=+-@'", first) ? "'" : "", text);
     buffer_append(out, quoted, csv_write(quoted, sizeof quoted, cell, strlen(cell)));
-}
-
-/* As few digits as give the same double back. */
-static void write_number(struct buffer *out, double value)
-{
-    char text[32];
-    for (int digits = 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, ",%.*g", digits, value);
-        if (digits == 17 || strtod(text + 1, NULL) == value)
-            break;
-    }
-    buffer_append_text(out, text);
 }
 
 static void write_titles(struct buffer *out, const struct column *column, json_t *names)
@@ -69,11 +56,10 @@ static void write_field(struct buffer *out, const struct row *row, size_t index)
     }
     double values[SPEC_MAX_VECTOR_SIZE];
     bool present = window_values(row->window, index, row->step, values);
-    for (int64_t i = 0; i < field->size; i++)
-        if (present)
-            write_number(out, values[i]);
-        else
-            buffer_append_text(out, ",");
+    for (int64_t i = 0; i < (present ? 1 : field->size); i++)
+        buffer_append_text(out, ",");
+    if (present)
+        export_write_values(out, values, (size_t)field->size);
 }
 
 static void write_row(struct exporter *exporter, const struct row *row)
@@ -86,8 +72,8 @@ static void write_row(struct exporter *exporter, const struct row *row)
     for (size_t i = 0; i < spec->field_count; i++)
         if (exporter->dtypes[i] >= 0)
             write_field(out, row, i);
-    for (int64_t i = 0; i < spec->action.size; i++)
-        write_number(out, row->action[i]);
+    buffer_append_text(out, ",");
+    export_write_action(out, &spec->action, row->action);
     buffer_append_text(out, "\r\n");
 }
 

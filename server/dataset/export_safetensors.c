@@ -1,5 +1,6 @@
 /* One tensor a pass: first those below, which all have 8-byte values, then each vector field. */
 #include <math.h>
+#include <string.h>
 
 #include "schema/safetensors.h"
 #include "server/dataset/export.h"
@@ -85,12 +86,14 @@ static void write_field(struct exporter *exporter, const struct row *row, size_t
 {
     double values[SPEC_MAX_VECTOR_SIZE];
     bool present = window_values(row->window, field, row->step, values);
-    for (int64_t i = 0; i < exporter->task.spec.fields[field].size; i++) {
+    size_t count = (size_t)exporter->task.spec.fields[field].size;
+    uint8_t *room = buffer_extend(exporter->out, count * dtype_size(exporter->dtypes[field]));
+    for (size_t i = 0; room && i < count; i++) {
         double value = present ? values[i] : NAN;
         if (exporter->dtypes[field] == DTYPE_F64)
-            buffer_append(exporter->out, &value, sizeof value);
+            memcpy(room + i * sizeof value, &value, sizeof value);
         else
-            buffer_append(exporter->out, &(float){(float)value}, sizeof(float));
+            memcpy(room + i * sizeof(float), &(float){(float)value}, sizeof(float));
     }
 }
 

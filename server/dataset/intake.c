@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "server/dataset/compare.h"
+#include "server/dataset/inspection.h"
 #include "server/dataset/window.h"
 #include "server/loop/round.h"
 #include "server/store/effort.h"
@@ -144,12 +145,18 @@ dirk_status intake_store(struct store *store, const struct task *task, const str
     TRY(compare_with_stored(store, task, intake, &found, error));
     if (found)
         return DIRK_OK;
-    TRY(rollout_check_frames(&task->spec, intake->rollout, error));
+    struct inspection inspection;
+    TRY(inspection_start(&inspection, &task->spec, intake->rollout, error));
 
     struct upload upload;
     dirk_status status = upload_begin(store, &upload, error);
     if (status == DIRK_OK)
         status = write_columns(task, intake->rollout, &upload, error);
+    if (status == DIRK_OK && inspection.thread_count)
+        status = upload_pause(&upload, error);
+    status = inspection_end(&inspection, status, error);
+    if (status == DIRK_OK && !upload.txn)
+        status = upload_resume(&upload, error);
     if (status == DIRK_OK)
         status = complete(&upload, task, intake, error);
     status = upload_end(&upload, status, error);

@@ -4,7 +4,7 @@
 
 #include "server/store/log.h"
 
-enum { WINDOW_VALUES = 1 << 15, WINDOW_MAX_STEPS = 1024 };
+enum { WINDOW_VALUES = 1 << 14, ROW_OVERHEAD_VALUES = 8, FIELD_OVERHEAD_VALUES = 4 };
 
 /* Merges the steps that an expert drove into the labels, which come in order. */
 struct merge {
@@ -39,13 +39,22 @@ static void emit_label(void *context, int64_t step, const char *expert, const do
     emit(merge, step, expert, SOURCE_LABEL, action);
 }
 
+static int64_t step_values(const struct spec *spec)
+{
+    int64_t values = spec->action.size + ROW_OVERHEAD_VALUES;
+    for (size_t i = 0; i < spec->field_count; i++)
+        values += spec->fields[i].size + FIELD_OVERHEAD_VALUES;
+    return values;
+}
+
 static int64_t window_steps(const struct spec *spec)
 {
-    int64_t values = spec->action.size;
-    for (size_t i = 0; i < spec->field_count; i++)
-        values += spec->fields[i].size;
-    int64_t steps = 1 + WINDOW_VALUES / values;
-    return steps < WINDOW_MAX_STEPS ? steps : WINDOW_MAX_STEPS;
+    return 1 + WINDOW_VALUES / step_values(spec);
+}
+
+size_t rows_window_values(const struct spec *spec)
+{
+    return (size_t)(window_steps(spec) * step_values(spec));
 }
 
 bool rows_visit_next(struct txn *txn, const struct task *task, struct row_walk *walk, row_visitor *visit, void *context)

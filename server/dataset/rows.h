@@ -26,3 +26,6 @@ typedef void row_visitor(void *context, const struct row *row);
 /* Visits the rows of the next window, which may be none. False once the walk has ended. */
 bool rows_visit_next(struct txn *txn, const struct task *task, struct row_walk *walk, row_visitor *visit,
                      void *context);
+
+/* About how many values the steps of a window hold, with their names and URLs counted as a few. */
+size_t rows_window_values(const struct spec *spec);

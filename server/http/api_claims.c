@@ -3,17 +3,28 @@
 #include "server/http/handlers.h"
 #include "server/loop/round.h"
 #include "server/loop/selection.h"
+#include "server/memory.h"
 #include "server/quality/sampling.h"
 #include "server/store/leases.h"
 
-enum { MAX_VALUES_A_REPLY = 1 << 20 };
+enum {
+    MAX_VALUES_A_REPLY = 1 << 19,
+    FIELD_VALUES = 4,
+    /* what a field costs beside its values */ VALUE_BYTES = 96,
+    CLAIM_BYTES = 2048 /* of memory, as JSON and as text */
+};
 
-static int64_t claims_that_fit(const struct spec *spec)
+static int64_t values_a_claim(const struct spec *spec)
 {
     int64_t values = 1;
     for (size_t i = 0; i < spec->field_count; i++)
-        values += spec->fields[i].size * spec->loop.stretch_steps;
-    int64_t count = 1 + MAX_VALUES_A_REPLY / values;
+        values += (spec->fields[i].size + FIELD_VALUES) * spec->loop.stretch_steps;
+    return values;
+}
+
+static int64_t claims_that_fit(const struct spec *spec)
+{
+    int64_t count = 1 + MAX_VALUES_A_REPLY / values_a_claim(spec);
     return count < MAX_STATES_A_REQUEST ? count : MAX_STATES_A_REQUEST;
 }
 
@@ -63,6 +74,8 @@ dirk_status post_claims(struct request *request)
         request_defer(request, wait_s, leases_next_lapse(request->txn, &request->task));
     } else { /* read the observations without holding up other writers */
         TRY(request_end(request, DIRK_OK));
+        size_t claim_bytes = CLAIM_BYTES + VALUE_BYTES * (size_t)values_a_claim(&request->task.spec);
+        TRY(memory_reserve(MEMORY_USUAL_BYTES + json_array_size(claims) * claim_bytes, &request->error));
         TRY(request_begin(request, TXN_READ));
     }
     return reply_claims(request, claims);

@@ -6,6 +6,7 @@
 #include "schema/values.h"
 #include "server/dataset/export.h"
 #include "server/dataset/label.h"
+#include "server/http/audit.h"
 #include "server/http/handlers.h"
 #include "server/loop/round.h"
 #include "server/loop/selection.h"
@@ -46,6 +47,16 @@ static dirk_status apply_entry(struct request *request, json_t *entry, size_t in
     return DIRK_OK;
 }
 
+static bool names_others(const struct request *request, json_t *labels)
+{
+    for (size_t i = 0; i < json_array_size(labels); i++) {
+        const char *expert = fields_text(json_array_get(labels, i), "expert");
+        if (expert && strcmp(expert, request->caller.name) != 0)
+            return true;
+    }
+    return false;
+}
+
 dirk_status post_labels(struct request *request)
 {
     json_t *labels = NULL;
@@ -60,6 +71,8 @@ dirk_status post_labels(struct request *request)
         TRY(apply_entry(request, json_array_get(labels, i), i, &row, &changed));
     if (changed)
         round_continue(request->txn, &request->task);
+    if (changed && request->route->action && names_others(request, labels))
+        audit_request(request, request->txn, NULL);
     return reply_json(request, MHD_HTTP_OK,
                       json_pack("{sIsI}", "changed", changed, "dataset", (json_int_t)request->task.dataset));
 }
@@ -95,7 +108,7 @@ dirk_status get_dataset(struct request *request)
     struct download *download = calloc(1, sizeof *download);
     if (!download)
         return FAIL_NO_MEMORY(&request->error);
-    download->stream = (struct stream){produce, release};
+    download->stream = (struct stream){produce, release, .working_bytes = export_working_bytes(&request->task.spec)};
     TRY(reply_stream(request, NULL, MHD_SIZE_UNKNOWN, &download->stream));
     struct exporter *exporter = &download->exporter;
     TRY(export_open(exporter, request->server->store, request->txn, request->task.name, format, version, observations,

@@ -7,6 +7,7 @@
 #include "server/http/auth.h"
 #include "server/http/handlers.h"
 #include "server/loop/status.h"
+#include "server/memory.h"
 #include "server/store/watch.h"
 
 enum { MIN_INTERVAL_MS = 100, KEEP_ALIVE_S = 15, RECONNECT_MS = 1000 };
@@ -45,6 +46,7 @@ static dirk_status write_event(struct events *events, struct txn *txn, dirk_erro
     buffer_append_text(out, "event: status\ndata: ");
     buffer_append_json_line(out, status);
     buffer_append_text(out, "\n");
+    task_free(&events->task);
     return DIRK_OK;
 }
 
@@ -54,6 +56,7 @@ static dirk_status produce(struct stream *stream, dirk_error *error)
     struct events *events = (struct events *)stream;
     struct store *store = stream->server->store;
     for (double quiet_until = clock_steady_s() + KEEP_ALIVE_S; stream->pending.size == 0 && !stream->pending.failed;) {
+        memory_rest();
         poll(&(struct pollfd){events->socket, POLLRDHUP}, 1, MIN_INTERVAL_MS); /* changes pile up into one event */
         double wait_s = fmin(quiet_until - clock_steady_s(), events->caller.expires - clock_unix_s());
         enum wake wake = watch_wait(&events->watch, wait_s, events->socket, POLLRDHUP);
@@ -64,6 +67,7 @@ static dirk_status produce(struct stream *stream, dirk_error *error)
         if (wake == WAKE_TIME)
             continue;
         struct txn *txn;
+        TRY(memory_reserve(0, error));
         TRY(txn_begin(store, TXN_READ, &txn, error));
         dirk_status status = txn_end(txn, write_event(events, txn, error), error);
         if (status != DIRK_OK)

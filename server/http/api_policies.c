@@ -10,10 +10,11 @@
 #include "server/loop/promotion.h"
 #include "server/loop/results.h"
 #include "server/loop/round.h"
+#include "server/memory.h"
 #include "server/store/effort.h"
 #include "server/store/upload.h"
 
-enum { DOWNLOAD_CHUNK_BYTES = 1 << 20 };
+enum { DOWNLOAD_CHUNK_BYTES = 64 << 10 };
 
 /* A policy on its way in, from an operator or as the result of a job. */
 struct publication {
@@ -58,14 +59,19 @@ static dirk_status publish(struct request *request, const char *format, struct p
 {
     TRY(request_end(request, DIRK_OK));
     TRY(fields_check_identifier(format, "format", &request->error));
-    const struct body *body = &request->body;
+    struct body *body = &request->body;
     if (body->size == 0)
         return FAIL(&request->error, DIRK_INVALID, "the body is empty: send the policy's file");
     snprintf(publication->policy.format, sizeof publication->policy.format, "%s", format);
     publication->policy.bytes = (int64_t)body->size;
     crypto_generichash(publication->policy.hash, sizeof publication->policy.hash, body->data, body->size, NULL, 0);
 
-    const struct tensor file = {.dtype = DTYPE_U8, .shape = {body->size}, .data = body->data, .size = body->size};
+    const struct tensor file = {.dtype = DTYPE_U8,
+                                .shape = {body->size},
+                                .data = body->data,
+                                .size = body->size,
+                                .mapping = body_mapping(body)};
+    TRY(memory_reserve(request_upload_bytes(request), &request->error));
     struct upload upload;
     dirk_status status = upload_begin(request->server->store, &upload, &request->error);
     publication->policy.upload = upload.id;
@@ -138,7 +144,7 @@ static dirk_status reply_policy(struct request *request, int64_t version, double
     struct download *download = calloc(1, sizeof *download);
     if (!download)
         return FAIL_NO_MEMORY(&request->error);
-    *download = (struct download){{produce, release}, policy};
+    *download = (struct download){{produce, release, .working_bytes = 2 * (size_t)DOWNLOAD_CHUNK_BYTES}, policy};
     TRY(reply_stream(request, "application/octet-stream", (uint64_t)policy.bytes, &download->stream));
 
     char tag[sizeof task->epoch + 64]; /* with the time, since a folder that was restored from a copy reuses versions */

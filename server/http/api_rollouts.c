@@ -1,22 +1,29 @@
 /* Rollouts: upload, read back, list and judge. */
 #include "schema/image.h"
 #include "schema/safetensors.h"
+#include "server/dataset/inspection.h"
 #include "server/dataset/intake.h"
 #include "server/dataset/window.h"
 #include "server/dataset/withdrawal.h"
 #include "server/http/handlers.h"
 #include "server/loop/round.h"
+#include "server/memory.h"
 
-enum { MAX_TENSOR_REPLY_BYTES = 64 << 20, MAX_JSON_REPLY_TENSOR_BYTES = 8 << 20 };
+enum { MAX_TENSOR_REPLY_BYTES = 32 << 20, MAX_JSON_REPLY_TENSOR_BYTES = 4 << 20 };
 
 static dirk_status decode_rollout(struct request *request, struct rollout *rollout)
 {
     const struct spec *spec = &request->task.spec;
-    if (request_is_safetensors(request))
-        return rollout_from_safetensors(spec, request->body.data, request->body.size, rollout, &request->error);
-    json_auto_t *json = NULL;
-    TRY(body_decode_json(&request->body, &json, &request->error));
-    return rollout_from_json(spec, json, rollout, &request->error);
+    if (!request_is_safetensors(request)) {
+        json_auto_t *json = NULL;
+        TRY(body_decode_json(&request->body, &json, &request->error));
+        return rollout_from_json(spec, json, rollout, &request->error);
+    }
+    TRY(memory_reserve(request_upload_bytes(request), &request->error));
+    TRY(safetensors_decode(request->body.data, request->body.size, &rollout->tensors, &request->error));
+    for (size_t i = 0; i < rollout->tensors.count; i++)
+        rollout->tensors.items[i].mapping = body_mapping(&request->body);
+    return rollout_bind(spec, rollout, &request->error);
 }
 
 dirk_status put_rollout(struct request *request)
@@ -31,6 +38,9 @@ dirk_status put_rollout(struct request *request)
     TRY(fields_check_identifier(intake.name, "rollout id", &request->error));
     bool created = false;
     dirk_status status = decode_rollout(request, &rollout);
+    if (status == DIRK_OK)
+        status = memory_reserve(request_upload_bytes(request) + inspection_bytes(&request->task.spec, &rollout),
+                                &request->error);
     if (status == DIRK_OK)
         status = intake_store(request->server->store, &request->task, &intake, &created, &request->error);
     json_int_t steps = (json_int_t)rollout.steps;

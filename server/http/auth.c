@@ -28,8 +28,7 @@ void auth_set_cookie(struct request *request, const char *secret)
                  request->server->behind_proxy || request->server->tls ? "; Secure" : "");
 }
 
-/* A failure here is no reason to refuse the request: reads must go on when the disk is full. */
-static void note_presence(struct store *store, const struct token *caller)
+void auth_note_presence(struct store *store, struct token *caller)
 {
     struct txn *txn;
     dirk_error ignored;
@@ -37,6 +36,7 @@ static void note_presence(struct store *store, const struct token *caller)
         txn_begin(store, TXN_WRITE, &txn, &ignored) != DIRK_OK)
         return;
     tokens_mark_seen(txn, caller->id);
+    caller->last_seen = clock_unix_s();
     txn_end(txn, DIRK_OK, &ignored);
 }
 
@@ -97,7 +97,7 @@ dirk_status auth_admit(struct request *request)
     TRY(txn_begin(request->server->store, TXN_READ, &txn, error));
     bool known = tokens_find(txn, secret, &request->caller);
     TRY(txn_end(txn, known ? check_caller(request, txn, !bearer) : refuse_stranger(request), error));
-    note_presence(request->server->store, &request->caller);
+    auth_note_presence(request->server->store, &request->caller);
     return DIRK_OK;
 }
 
@@ -107,6 +107,6 @@ dirk_status auth_check_again(struct store *store, int64_t token, dirk_error *err
     struct token caller = {0};
     TRY(txn_begin(store, TXN_READ, &txn, error));
     TRY(txn_end(txn, tokens_get(txn, token, &caller) ? DIRK_OK : tokens_check(txn, token, error), error));
-    note_presence(store, &caller);
+    auth_note_presence(store, &caller);
     return DIRK_OK;
 }

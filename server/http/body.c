@@ -2,110 +2,147 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "schema/fields.h"
+#include "server/memory.h"
 
-enum { MEMORY_BYTES = 2 << 20, JSON_BUDGET_BYTES = 192 << 20, ALLOCATION_OVERHEAD_BYTES = 8 };
+enum { TINY_BYTES = 4 << 10, MAX_REQUEST_IN_MEMORY_BYTES = 8 << 20 };
 
 static dirk_status fail_to_spool(dirk_error *error)
 {
     return FAIL(error, DIRK_IO, "cannot spool the request to the data folder: %m");
 }
 
-static dirk_status start_spool(struct body *body, const char *spool_dir, dirk_error *error)
+/* Whether `bytes` in all may stay in memory. */
+static bool park(struct body *body, size_t bytes)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/spool-XXXXXX", spool_dir);
-    int file = mkostemp(path, O_CLOEXEC);
-    if (file < 0)
-        return fail_to_spool(error);
-    unlink(path);
-    body->spool = fdopen(file, "w+");
-    if (!body->spool) {
-        close(file);
-        return FAIL_NO_MEMORY(error);
-    }
-    if (body->size && fwrite(body->memory.data, body->size, 1, body->spool) != 1)
-        return fail_to_spool(error);
+    if (bytes <= TINY_BYTES || bytes <= body->parked_bytes)
+        return true;
+    if (!memory_park(bytes - body->parked_bytes))
+        return false;
+    body->parked_bytes = bytes;
+    return true;
+}
+
+static void free_memory(struct body *body)
+{
     buffer_free(&body->memory);
-    return DIRK_OK;
+    if (body->parked_bytes)
+        memory_unpark(body->parked_bytes);
+    body->parked_bytes = 0;
+}
+
+static bool write_all(int file, const uint8_t *data, size_t size)
+{
+    for (ssize_t written = 0; size > 0; data += written, size -= (size_t)written)
+        if ((written = write(file, data, size)) < 0)
+            return false;
+    return true;
+}
+
+/* Moves what is in memory to the file. */
+static bool spool(struct body *body, const char *spool_dir)
+{
+    if (!body->spooled) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/spool-XXXXXX", spool_dir);
+        if ((body->spool = mkostemp(path, O_CLOEXEC)) < 0)
+            return false;
+        unlink(path);
+        body->spooled = true;
+    }
+    if (!write_all(body->spool, body->memory.data, body->memory.size))
+        return false;
+    free_memory(body);
+    return true;
+}
+
+dirk_status body_begin(struct body *body, const char *spool_dir, size_t expected_size, dirk_error *error)
+{
+    if (expected_size > MAX_REQUEST_IN_MEMORY_BYTES || !park(body, expected_size))
+        return spool(body, spool_dir) ? DIRK_OK : fail_to_spool(error);
+    if (expected_size)
+        buffer_extend(&body->memory, expected_size);
+    body->memory.size = 0;
+    return buffer_check(&body->memory, error);
 }
 
 dirk_status body_append(struct body *body, const char *spool_dir, const void *data, size_t size, dirk_error *error)
 {
-    if (!body->spool && body->size + size > MEMORY_BYTES)
-        TRY(start_spool(body, spool_dir, error));
     body->size += size;
-    if (body->spool)
-        return fwrite(data, size, 1, body->spool) == 1 ? DIRK_OK : fail_to_spool(error);
-    buffer_append(&body->memory, data, size);
-    return buffer_check(&body->memory, error);
+    bool has_room = body->size < body->memory.capacity;
+    if (!body->spooled && (has_room || (body->size <= MAX_REQUEST_IN_MEMORY_BYTES && park(body, 2 * body->size)))) {
+        buffer_append(&body->memory, data, size);
+        return buffer_check(&body->memory, error);
+    }
+    return spool(body, spool_dir) && write_all(body->spool, data, size) ? DIRK_OK : fail_to_spool(error);
 }
 
 dirk_status body_finish(struct body *body, dirk_error *error)
 {
     body->data = body->memory.data;
-    if (!body->spool)
+    if (!body->spooled)
         return DIRK_OK;
-    void *mapping =
-        fflush(body->spool) == 0 ? mmap(NULL, body->size, PROT_READ, MAP_SHARED, fileno(body->spool), 0) : MAP_FAILED;
-    if (mapping == MAP_FAILED)
+    void *data = mmap(NULL, body->size, PROT_READ, MAP_SHARED, body->spool, 0);
+    if (data == MAP_FAILED)
         return fail_to_spool(error);
-    body->data = body->mapping = mapping;
+    body->data = body->mapping.data = data;
+    body->mapping.size = body->size;
     return DIRK_OK;
 }
 
-void body_free(struct body *body)
+struct mapping *body_mapping(struct body *body)
 {
-    if (body->mapping)
-        munmap(body->mapping, body->size);
-    if (body->spool)
-        fclose(body->spool);
-    buffer_free(&body->memory);
-    *body = (struct body){0};
-}
-
-/* What Jansson may still allocate on this thread, while it decodes a body. */
-static _Thread_local struct {
-    bool active, exhausted;
-    int64_t bytes;
-} budget;
-
-static void *budgeted_malloc(size_t size)
-{
-    if (!budget.active)
-        return malloc(size);
-    budget.exhausted |= (int64_t)size > budget.bytes;
-    void *memory = budget.exhausted ? NULL : malloc(size);
-    budget.bytes -= (int64_t)malloc_usable_size(memory) + ALLOCATION_OVERHEAD_BYTES;
-    return memory;
-}
-
-static void budgeted_free(void *memory)
-{
-    if (budget.active)
-        budget.bytes += (int64_t)malloc_usable_size(memory) + ALLOCATION_OVERHEAD_BYTES;
-    free(memory);
-}
-
-void body_install_json_budget(void)
-{
-    json_set_alloc_funcs(budgeted_malloc, budgeted_free);
+    return body->spooled ? &body->mapping : NULL;
 }
 
 dirk_status body_decode_json(const struct body *body, json_t **out, dirk_error *error)
 {
-    budget.active = true;
-    budget.exhausted = false;
-    budget.bytes = JSON_BUDGET_BYTES;
-    dirk_status status = fields_decode(body->data, body->size, "the body", out, error);
-    budget.active = false;
-    if (!budget.exhausted)
-        return status;
-    return FAIL(error, DIRK_TOO_LARGE,
-                "the body holds too many values for JSON: send safetensors, or send it in parts");
+    if (!body->spooled)
+        return fields_decode(body->data, body->size, "the body", out, error);
+    char *text = malloc(body->size); /* which the budget sees, unlike the mapping */
+    dirk_status status = DIRK_OK;
+    if (!text)
+        status = FAIL_NO_MEMORY(error);
+    else if (body_read(body, 0, text, body->size) != (ssize_t)body->size)
+        status = fail_to_spool(error);
+    else
+        status = fields_decode(text, body->size, "the body", out, error);
+    free(text);
+    return status;
+}
+
+void body_take(struct body *body, const char *spool_dir, struct buffer *content)
+{
+    body_free(body);
+    body->memory = *content;
+    body->size = content->size;
+    *content = (struct buffer){0};
+    if (park(body, body->memory.capacity) || spool(body, spool_dir) || !body->spooled)
+        return;
+    close(body->spool); /* reads go on when the disk is full */
+    body->spooled = false;
+}
+
+ssize_t body_read(const struct body *body, size_t position, void *out, size_t room)
+{
+    size_t size = body->size - position < room ? body->size - position : room;
+    if (body->spooled)
+        return pread(body->spool, out, size, (off_t)position);
+    memcpy(out, body->memory.data + position, size);
+    return (ssize_t)size;
+}
+
+void body_free(struct body *body)
+{
+    if (body->mapping.data)
+        munmap(body->mapping.data, body->size);
+    if (body->spooled)
+        close(body->spool);
+    free_memory(body);
+    *body = (struct body){0};
 }

@@ -5,13 +5,21 @@
 #include <string.h>
 
 #include "schema/clock.h"
+#include "server/http/audit.h"
 #include "server/http/auth.h"
 #include "server/http/handlers.h"
+#include "server/memory.h"
 #include "server/store/watch.h"
 
 #define MAX_JSON_BYTES ((size_t)32 << 20)
-#define MAX_JSON_ROLLOUT_BYTES ((size_t)64 << 20)
 #define MAX_FILE_BYTES ((size_t)4 << 30)
+
+enum {
+    MAX_IGNORED_BYTES = 1024, /* such as an empty object */
+    MAX_QUERY_VALUES = 32,
+    USUAL_JSON_SWELLING = 5,
+    RESERVATION_GROWTH = 4,
+};
 
 static const struct field no_fields[] = {{0}};
 
@@ -24,12 +32,17 @@ static enum MHD_Result add_to_query(void *context, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
+static bool sends_json(const struct request *request)
+{
+    return !(request->route->flags & TAKES_FILE) ||
+           (request->route->handle == put_rollout && !request_is_safetensors(request));
+}
+
 static size_t body_limit(const struct request *request)
 {
-    if (!(request->route->flags & TAKES_FILE))
-        return MAX_JSON_BYTES;
-    return request->route->handle == put_rollout && !request_is_safetensors(request) ? MAX_JSON_ROLLOUT_BYTES
-                                                                                     : MAX_FILE_BYTES;
+    if (!(request->route->flags & (TAKES_JSON | TAKES_FILE)))
+        return MAX_IGNORED_BYTES;
+    return sends_json(request) ? MAX_JSON_BYTES : MAX_FILE_BYTES;
 }
 
 dirk_status dispatch_head(struct request *request, const char *method, const char *path)
@@ -38,21 +51,56 @@ dirk_status dispatch_head(struct request *request, const char *method, const cha
     request->query = json_object();
     TRY(route_find(request, method, path));
     TRY(auth_admit(request));
+    if (MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, NULL, NULL) > MAX_QUERY_VALUES)
+        return FAIL(&request->error, DIRK_INVALID, "the query has over %d values", MAX_QUERY_VALUES);
     MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_to_query, request);
     TRY(request->error.status);
     request->body_limit = body_limit(request);
     return request->route->flags & TAKES_QUERY ? DIRK_OK : request_query(request, no_fields);
 }
 
-static dirk_status run_handler(struct request *request)
+static dirk_status attempt(struct request *request)
 {
     unsigned flags = request->route->flags;
     request->deferral.seconds = 0;
+    request->committed = false;
+    if (request->body.size > 0 && !(flags & TAKES_FILE))
+        TRY(body_decode_json(&request->body, &request->json, &request->error));
+    if (!(flags & TAKES_JSON))
+        TRY(request_json(request, no_fields));
     dirk_status status =
         flags & (READS | WRITES) ? request_begin(request, flags & WRITES ? TXN_WRITE : TXN_READ) : DIRK_OK;
     if (status == DIRK_OK)
         status = request->route->handle(request);
+    if (status == DIRK_OK)
+        audit_after_handler(request);
     return request_end(request, status);
+}
+
+/* Starts again with a larger reservation for as long as the handler runs short of memory. */
+static dirk_status run_handler(struct request *request)
+{
+    dirk_error *error = &request->error;
+    size_t bytes = MEMORY_USUAL_BYTES + (sends_json(request) ? USUAL_JSON_SWELLING * request->body.size : 0);
+    for (;;) {
+        TRY(memory_reserve(bytes, error));
+        dirk_status status = attempt(request);
+        size_t shortage = memory_shortage();
+        request_forget(request);
+        if (!shortage)
+            return status;
+        request->deferral.seconds = 0;
+        reply_discard(request);
+        if (shortage > MEMORY_A_REQUEST_BYTES)
+            return FAIL(error, DIRK_TOO_LARGE, "%s",
+                        request->body.size
+                            ? "the body holds too many values for JSON: send safetensors, or send it in parts"
+                            : "the reply would be too large: ask for less");
+        if (request->committed)
+            return memory_refuse(error);
+        error->status = DIRK_OK;
+        bytes = RESERVATION_GROWTH * shortage;
+    }
 }
 
 static double seconds_left(const struct request *request)
@@ -69,14 +117,16 @@ static dirk_status long_poll(struct request *request)
                     request->route->wakes_on | CHANGE_REVOKED, &request->error));
     dirk_status status = run_handler(request);
     while (seconds_left(request) > 0) {
-        double wait_s = fmin(seconds_left(request), request->deferral.ready_at - clock_unix_s());
+        double wait_s =
+            fmin(seconds_left(request), fmin(request->deferral.ready_at, request->caller.expires) - clock_unix_s());
         request->deferral.seconds = 0;
+        memory_rest();
         if (watch_wait(&watch, wait_s, request_socket(request), POLLRDHUP) == WAKE_OTHER)
             status = FAIL(&request->error, DIRK_CANCELLED, "the connection closed during the wait");
         else
-            status = auth_check_again(store, request->caller.id, &request->error);
-        if (status == DIRK_OK)
             status = run_handler(request);
+        if (status == DIRK_OK)
+            auth_note_presence(store, &request->caller);
     }
     watch_stop(store_watches(store), &watch);
     return status;
@@ -84,12 +134,7 @@ static dirk_status long_poll(struct request *request)
 
 dirk_status dispatch_body(struct request *request)
 {
-    unsigned flags = request->route->flags;
     TRY(body_finish(&request->body, &request->error));
-    if (request->body.size > 0 && !(flags & TAKES_FILE))
-        TRY(body_decode_json(&request->body, &request->json, &request->error));
-    if (!(flags & TAKES_JSON))
-        TRY(request_json(request, no_fields));
     dirk_status status = run_handler(request);
     return seconds_left(request) > 0 ? long_poll(request) : status;
 }

@@ -7,13 +7,14 @@
 #include <sys/socket.h>
 
 #include "schema/clock.h"
+#include "server/http/connections.h"
 #include "server/http/dispatch.h"
 #include "server/http/handlers.h"
+#include "server/memory.h"
 
 enum {
-    MAX_CONNECTIONS = 4096,
     IDLE_TIMEOUT_S = 60,
-    CONNECTION_POOL_BYTES = 128 << 10,
+    CONNECTION_POOL_BYTES = 32 << 10,
     THREAD_STACK_BYTES = 2 << 20,
     DISCARD_BYTES = 1 << 20, /* a refused body up to this size is read to its end, which keeps the connection */
     LINGER_S = 10,
@@ -35,15 +36,36 @@ static enum MHD_Result send_reply(struct request *request, dirk_status status)
     metrics_count_request(request->route, request->code, clock_steady_s() - request->started_s);
     enum MHD_Result result = MHD_queue_response(request->connection, request->code, request->response);
     reply_discard(request);
+    request_forget(request);
     body_free(&request->body);
+    memory_rest();
     return result;
 }
 
 static void refuse_size(struct request *request)
 {
-    error_set(&request->error, DIRK_TOO_LARGE, "the body is over this route's limit of %zu MiB%s",
-              request->body_limit >> 20,
-              request->route->handle == put_rollout ? "; send a long run as safetensors, and in segments" : "");
+    if (request->body_limit >> 20 == 0)
+        error_set(&request->error, DIRK_TOO_LARGE, "this route takes no body");
+    else
+        error_set(&request->error, DIRK_TOO_LARGE, "the body is over this route's limit of %zu MiB%s",
+                  request->body_limit >> 20,
+                  request->route->handle == put_rollout ? "; send a long run as safetensors, and in segments" : "");
+}
+
+static struct connection *place_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void admit(struct request *request, const char *method, const char *path, size_t size)
+{
+    if (dispatch_head(request, method, path) != DIRK_OK)
+        return;
+    connection_set_holder(place_of(request->connection), request->caller.id);
+    if (size > request->body_limit)
+        refuse_size(request);
+    else
+        body_begin(&request->body, request->server->data_dir, size, &request->error);
 }
 
 /* A reply can be queued only now or after the whole body. Queued now, it closes the connection. */
@@ -51,10 +73,15 @@ static enum MHD_Result receive_head(struct request *request, const char *method,
 {
     const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
     unsigned long long size = length ? strtoull(length, NULL, 10) : 0;
-    if (dispatch_head(request, method, path) == DIRK_OK && size > request->body_limit)
-        refuse_size(request);
-    request->body_unread =
-        request->error.status != DIRK_OK && (size > DISCARD_BYTES || request_header(request, MHD_HTTP_HEADER_EXPECT));
+    bool full = connection_is_refused(place_of(request->connection));
+    if (full)
+        error_set(&request->error, DIRK_UNAVAILABLE, "the server has all the connections that it can hold; try again");
+    else
+        admit(request, method, path, size);
+    request->body_unread = request->error.status != DIRK_OK &&
+                           (full || size > DISCARD_BYTES || request_header(request, MHD_HTTP_HEADER_EXPECT));
+    if (size > 0)
+        memory_rest();
     return request->body_unread ? send_reply(request, request->error.status) : MHD_YES;
 }
 
@@ -76,6 +103,7 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
     (void)version;
     struct request *request = *context;
     if (!request) {
+        memory_begin();
         request = *context = calloc(1, sizeof *request);
         if (!request)
             return MHD_NO;
@@ -95,31 +123,41 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
 /* Closing on a client that is still sending resets the connection, and it would never read why it was refused. */
 static void linger(int socket)
 {
-    char ignored[65536];
     double deadline = clock_steady_s() + LINGER_S;
     shutdown(socket, SHUT_WR);
     while (clock_steady_s() < deadline && poll(&(struct pollfd){socket, POLLIN}, 1, LINGER_IDLE_MS) > 0 &&
-           recv(socket, ignored, sizeof ignored, MSG_DONTWAIT) > 0)
+           recv(socket, NULL, DISCARD_BYTES, MSG_DONTWAIT | MSG_TRUNC) > 0)
         continue;
 }
 
 static void on_completed(void *unused, struct MHD_Connection *connection, void **context,
                          enum MHD_RequestTerminationCode how)
 {
-    (void)unused, (void)connection;
+    (void)unused;
     struct request *request = *context;
     if (!request)
         return;
+    connection_set_holder(place_of(connection), 0);
     if (request->body_unread && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
         linger(request_socket(request));
     reply_discard(request);
+    request_forget(request);
     body_free(&request->body);
-    task_free(&request->task);
     json_decref(request->parameters);
     json_decref(request->query);
-    json_decref(request->json);
     free(request);
     *context = NULL;
+    memory_end();
+}
+
+static void on_connection(void *unused, struct MHD_Connection *connection, void **place,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    (void)unused;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+        *place = connection_add(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        connection_remove(*place);
 }
 
 /* libmicrohttpd would decode a path before it is split, so that %2F became a separator and %00 its end. */
@@ -131,7 +169,6 @@ static size_t keep_encoded(void *unused, struct MHD_Connection *connection, char
 
 dirk_status http_start(const struct http_options *options, struct MHD_Daemon **out, dirk_error *error)
 {
-    body_install_json_budget();
     const struct tls *tls = options->tls;
     struct MHD_OptionItem tls_options[] = {
         {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, tls ? tls->certificate.data : NULL},
@@ -139,13 +176,15 @@ dirk_status http_start(const struct http_options *options, struct MHD_Daemon **o
         {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
         {MHD_OPTION_END},
     };
+    unsigned most_connections = connections_init(tls) + CONNECTIONS_SPARE;
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
     *out = MHD_start_daemon(flags | (tls ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request, (void *)options, //
                             MHD_OPTION_ARRAY, tls_options,                                               //
                             MHD_OPTION_LISTEN_SOCKET, options->listener,                                 //
                             MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,                             //
                             MHD_OPTION_UNESCAPE_CALLBACK, keep_encoded, NULL,                            //
-                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,                      //
+                            MHD_OPTION_CONNECTION_LIMIT, most_connections,                               //
+                            MHD_OPTION_NOTIFY_CONNECTION, on_connection, NULL,                           //
                             MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,                     //
                             MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_POOL_BYTES,           //
                             MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES, MHD_OPTION_END);

@@ -15,7 +15,7 @@ struct http_options {
     bool behind_proxy;
     const struct tls *tls; /* or NULL */
     const char *pin;       /* if other machines need one to trust the server; or NULL */
-    double job_lease_s, job_stall_s;
+    double job_lease_s;
     void (*report)(const dirk_error *error); /* gets the failures that are the server's own fault */
 };
 

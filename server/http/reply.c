@@ -5,8 +5,9 @@
 
 #include "server/http/auth.h"
 #include "server/loop/status.h"
+#include "server/memory.h"
 
-enum { STREAM_BLOCK_BYTES = 64 << 10 };
+enum { STREAM_BLOCK_BYTES = 16 << 10, CHUNKED_BLOCK_BYTES = 1 << 10 /* chunks go through the connection's pool */ };
 
 void reply_discard(struct request *request)
 {
@@ -36,14 +37,32 @@ dirk_status reply_with(struct request *request, unsigned code, const char *media
     return response ? DIRK_OK : FAIL_NO_MEMORY(&request->error);
 }
 
-dirk_status reply_buffer(struct request *request, unsigned code, const char *media_type, struct buffer *content)
+static void free_body(void *body)
+{
+    body_free(body);
+    free(body);
+}
+
+static struct MHD_Response *respond_with_body(struct body *body)
 {
     struct MHD_Response *response =
-        content->failed ? NULL : MHD_create_response_from_buffer_with_free_callback(content->size, content->data, free);
-    if (response)
-        content->data = NULL;
+        body->spooled
+            ? MHD_create_response_from_fd64(body->size, body->spool)
+            : MHD_create_response_from_buffer_with_free_callback_cls(body->size, body->memory.data, free_body, body);
+    if (body->spooled || !response) {
+        body->spooled &= !response; /* which has taken the file over */
+        free_body(body);
+    }
+    return response;
+}
+
+dirk_status reply_buffer(struct request *request, unsigned code, const char *media_type, struct buffer *content)
+{
+    struct body *body = content->failed ? NULL : calloc(1, sizeof *body);
+    if (body)
+        body_take(body, request->server->data_dir, content);
     buffer_free(content);
-    return reply_with(request, code, media_type, response);
+    return reply_with(request, code, media_type, body ? respond_with_body(body) : NULL);
 }
 
 static dirk_status reply_json_as(struct request *request, unsigned code, const char *media_type, json_t *json)
@@ -92,36 +111,52 @@ void reply_problem(struct request *request)
                             (int)code, "detail", detail));
     if (code == MHD_HTTP_UNAUTHORIZED)
         reply_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    if (code == MHD_HTTP_SERVICE_UNAVAILABLE)
+        reply_header(request, MHD_HTTP_HEADER_RETRY_AFTER, "1");
     if (code == MHD_HTTP_METHOD_NOT_ALLOWED)
         reply_header(request, MHD_HTTP_HEADER_ALLOW, "%s", request->allowed_methods);
+}
+
+/* Leaves `outgoing` empty at the stream's end. */
+static dirk_status refill(struct stream *stream, dirk_error *error)
+{
+    body_free(&stream->outgoing);
+    stream->sent = 0;
+    if (stream->pending.size == 0) { /* the handler may have left a beginning */
+        TRY(memory_reserve(stream->working_bytes, error));
+        TRY(stream->produce(stream, error));
+    }
+    TRY(memory_shortage() ? memory_refuse(error) : buffer_check(&stream->pending, error));
+    body_take(&stream->outgoing, stream->server->data_dir, &stream->pending);
+    memory_rest();
+    return DIRK_OK;
 }
 
 static ssize_t read_stream(void *context, uint64_t position, char *out, size_t room)
 {
     (void)position;
     struct stream *stream = context;
-    if (stream->sent == stream->pending.size) {
+    if (stream->sent == stream->outgoing.size) {
         dirk_error error;
-        stream->sent = stream->pending.size = 0;
-        if (stream->produce(stream, &error) != DIRK_OK || buffer_check(&stream->pending, &error) != DIRK_OK) {
+        if (refill(stream, &error) != DIRK_OK) {
             stream->server->report(&error);
             return MHD_CONTENT_READER_END_WITH_ERROR;
         }
-        if (stream->pending.size == 0)
+        if (stream->outgoing.size == 0)
             return MHD_CONTENT_READER_END_OF_STREAM;
         if (auth_check_again(stream->server->store, stream->caller, &error) != DIRK_OK)
             return MHD_CONTENT_READER_END_WITH_ERROR;
     }
-    size_t size = stream->pending.size - stream->sent < room ? stream->pending.size - stream->sent : room;
-    memcpy(out, stream->pending.data + stream->sent, size);
-    stream->sent += size;
-    return (ssize_t)size;
+    ssize_t size = body_read(&stream->outgoing, stream->sent, out, room);
+    stream->sent += (size_t)size;
+    return size > 0 ? size : MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
 static void free_stream(void *context)
 {
     struct stream *stream = context;
     buffer_free(&stream->pending);
+    body_free(&stream->outgoing);
     stream->release(stream);
 }
 
@@ -129,8 +164,10 @@ dirk_status reply_stream(struct request *request, const char *media_type, uint64
 {
     stream->server = request->server;
     stream->caller = request->caller.id;
+    size_t block_bytes = size == MHD_SIZE_UNKNOWN ? CHUNKED_BLOCK_BYTES : STREAM_BLOCK_BYTES;
+    memory_charge(block_bytes);
     struct MHD_Response *response =
-        MHD_create_response_from_callback(size, STREAM_BLOCK_BYTES, read_stream, stream, free_stream);
+        MHD_create_response_from_callback(size, block_bytes, read_stream, stream, free_stream);
     if (!response)
         free_stream(stream);
     return reply_with(request, MHD_HTTP_OK, media_type, response);

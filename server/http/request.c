@@ -4,7 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "schema/rollout.h"
 #include "schema/safetensors.h"
+#include "server/memory.h"
 
 void request_add_encoded(struct request *request, json_t *object, const char *key, size_t key_size, const char *value,
                          size_t value_size)
@@ -51,6 +53,13 @@ bool request_is_safetensors(const struct request *request)
     return type && strncasecmp(type, SAFETENSORS_MEDIA_TYPE, strlen(SAFETENSORS_MEDIA_TYPE)) == 0;
 }
 
+size_t request_upload_bytes(const struct request *request)
+{
+    enum { MOST_BYTES = MAPPING_RESIDENT_BYTES + ROLLOUT_MAX_STEPS * sizeof(int64_t) };
+    size_t mapped_bytes = request->body.mapping.size;
+    return MEMORY_USUAL_BYTES + (mapped_bytes < MOST_BYTES ? mapped_bytes : MOST_BYTES);
+}
+
 int request_socket(const struct request *request)
 {
     return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
@@ -59,6 +68,7 @@ int request_socket(const struct request *request)
 dirk_status request_begin(struct request *request, enum txn_mode mode)
 {
     TRY(txn_begin(request->server->store, mode, &request->txn, &request->error));
+    request->writing = mode == TXN_WRITE;
     TRY(tokens_check(request->txn, request->caller.id, &request->error)); /* its body may have taken a while */
     const char *task = request_parameter(request, "task");
     if (!task || request->route->flags & MAKES_TASK)
@@ -70,7 +80,18 @@ dirk_status request_end(struct request *request, dirk_status status)
 {
     struct txn *txn = request->txn;
     request->txn = NULL;
-    return txn ? txn_end(txn, status, &request->error) : status;
+    if (!txn)
+        return status;
+    TRY(txn_end(txn, status, &request->error));
+    request->committed |= request->writing;
+    return DIRK_OK;
+}
+
+void request_forget(struct request *request)
+{
+    json_decref(request->json);
+    request->json = NULL;
+    task_free(&request->task);
 }
 
 void request_defer(struct request *request, double seconds, double ready_at)

@@ -24,6 +24,8 @@ struct request {
     bool body_unread;
     json_t *json; /* the body, decoded; NULL if it is empty */
 
+    bool committed; /* it has changed something, so it cannot start again */
+    bool writing;
     struct txn *txn;  /* NULL between transactions */
     struct task task; /* the one that the path names */
     dirk_error error;
@@ -47,11 +49,16 @@ dirk_status request_integer_parameter(struct request *request, const char *name,
 dirk_status request_query(struct request *request, const struct field *fields);
 dirk_status request_json(struct request *request, const struct field *fields);
 bool request_is_safetensors(const struct request *request);
+/* The memory that reading the body from its mapping takes. */
+size_t request_upload_bytes(const struct request *request);
 int request_socket(const struct request *request);
 
 /* For a handler that needs more than its one transaction. request_begin loads the task afresh. */
 dirk_status request_begin(struct request *request, enum txn_mode mode);
 dirk_status request_end(struct request *request, dirk_status status);
+
+/* Frees the decoded body and the task. */
+void request_forget(struct request *request);
 
 /* Makes it a long poll: the handler runs again after each change that the route wakes on, and at `ready_at`, which may
  * be INFINITY. Once `seconds` have passed since the request came, the handler's last reply goes out. */
@@ -77,8 +84,10 @@ struct stream {
     dirk_status (*produce)(struct stream *stream, dirk_error *error);
     void (*release)(struct stream *stream); /* frees the struct that begins with this one */
     const struct http_options *server;
-    int64_t caller; /* the stream breaks off when this token is revoked */
+    int64_t caller;       /* the stream breaks off when this token is revoked */
+    size_t working_bytes; /* of memory, which each call of `produce` waits for */
     struct buffer pending;
+    struct body outgoing;
     size_t sent;
 };
 dirk_status reply_stream(struct request *request, const char *media_type, uint64_t size, struct stream *stream);

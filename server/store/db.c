@@ -181,12 +181,13 @@ dirk_status db_open(struct txn *txn, const char *path, enum txn_mode mode, dirk_
     int flags = SQLITE_OPEN_NOMUTEX | (mode == TXN_WRITE ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
     if (succeeded(txn, sqlite3_open_v2(path, &txn->connection, flags, NULL)))
         sqlite3_busy_timeout(txn->connection, BUSY_TIMEOUT_MS);
+    /* Setting auto_vacuum is a write, and a server must be able to start on a full disk. */
+    if (mode == TXN_WRITE && QUERY_INT(txn, "PRAGMA page_count", NO_VALUES) == 0)
+        db_script(txn, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL");
     if (mode == TXN_WRITE)
-        db_script(
-            txn,
-            "PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
-            "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384");
+        db_script(txn, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                       "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+                       "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -8192");
     if (txn->failure.status == DIRK_OK)
         return DIRK_OK;
     *error = txn->failure;

@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "server/memory.h"
 #include "server/store/db.h"
+#include "server/store/upload.h"
 
 enum { READERS = 8, MAX_GROUP_WRITERS = 64 };
 
@@ -20,6 +22,7 @@ struct member {
 
 struct store {
     struct watches watches;
+    struct leftovers leftovers;
 
     pthread_mutex_t write_lock; /* held from txn_begin to txn_end, but for the wait for a commit */
     pthread_cond_t group_ended;
@@ -63,6 +66,7 @@ dirk_status store_open(const char *data_dir, struct store **out, dirk_error *err
     if (store) {
         sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* its bookkeeping takes a global lock in every allocation */
         watches_init(&store->watches);
+        pthread_mutex_init(&store->leftovers.lock, NULL);
         pthread_mutex_init(&store->write_lock, NULL);
         pthread_mutex_init(&store->read_lock, NULL);
         pthread_cond_init(&store->group_ended, NULL);
@@ -86,7 +90,13 @@ void store_close(struct store *store)
     for (size_t i = 0; i < READERS; i++)
         db_close(&store->readers[i]);
     db_close(&store->writer); /* last, so that it folds the journal into the database */
+    buffer_free(&store->leftovers.ids);
     free(store);
+}
+
+struct leftovers *store_leftovers(struct store *store)
+{
+    return &store->leftovers;
 }
 
 struct watches *store_watches(struct store *store)
@@ -202,6 +212,8 @@ dirk_status txn_end(struct txn *txn, dirk_status status, dirk_error *error)
 {
     struct store *store = txn->store;
     db_reset_all(txn);
+    if (memory_shortage()) /* not every caller can tell a failed allocation from an empty result */
+        status = memory_refuse(error);
     if (txn->failure.status != DIRK_OK) {
         *error = txn->failure;
         status = error->status;
@@ -231,6 +243,11 @@ dirk_status store_empty_journal(struct store *store, dirk_error *error)
         *error = txn->failure;
     pthread_mutex_unlock(&store->write_lock);
     return status;
+}
+
+bool txn_is_awaited(const struct txn *txn)
+{
+    return txn->store->group || txn->store->writers_waiting;
 }
 
 void txn_announce(struct txn *txn, const char *task, unsigned changes)

@@ -26,6 +26,9 @@ dirk_status txn_begin(struct store *store, enum txn_mode mode, struct txn **out,
 /* Commits if `status` is DIRK_OK, and rolls back otherwise. Returns the outcome. */
 dirk_status txn_end(struct txn *txn, dirk_status status, dirk_error *error);
 
+/* Whether other writers wait for this one to end, or for its commit. */
+bool txn_is_awaited(const struct txn *txn);
+
 /* Wakes the matching watches after the commit. `task` is NULL for a change that belongs to no task. */
 void txn_announce(struct txn *txn, const char *task, unsigned changes);
 
@@ -33,3 +36,4 @@ void txn_announce(struct txn *txn, const char *task, unsigned changes);
 dirk_status store_empty_journal(struct store *store, dirk_error *error);
 
 struct watches *store_watches(struct store *store);
+struct leftovers *store_leftovers(struct store *store);

@@ -2,50 +2,13 @@
 
 #include "server/store/db.h"
 
-enum { PIECE_BYTES = 128 << 10, TRANSACTION_BYTES = 2 << 20, PIECE_OVERHEAD_BYTES = 256, REMOVALS_AT_ONCE = 64 };
-
-dirk_status upload_begin(struct store *store, struct upload *upload, dirk_error *error)
-{
-    *upload = (struct upload){.store = store};
-    TRY(txn_begin(store, TXN_WRITE, &upload->txn, error));
-    upload->id = QUERY_INT(upload->txn, "INSERT INTO uploads DEFAULT VALUES RETURNING id", NO_VALUES);
-    return DIRK_OK;
-}
-
-static dirk_status add_piece(struct upload *upload, const char *name, int64_t position, enum dtype dtype,
-                             const void *data, size_t size, dirk_error *error)
-{
-    if (upload->unsynced_bytes >= TRANSACTION_BYTES) {
-        struct txn *full = upload->txn;
-        upload->txn = NULL;
-        upload->unsynced_bytes = 0;
-        TRY(txn_end(full, DIRK_OK, error));
-        upload->partly_stored = true;
-        TRY(txn_begin(upload->store, TXN_WRITE, &upload->txn, error));
-    }
-    upload->unsynced_bytes += size + PIECE_OVERHEAD_BYTES;
-    EXECUTE(upload->txn, "INSERT INTO pieces (upload, name, position, dtype, data) VALUES (?, ?, ?, ?, ?)",
-            INT(upload->id), TEXT(name), INT(position), INT(dtype), BLOB(data, size));
-    return DIRK_OK;
-}
-
-dirk_status upload_column(struct upload *upload, const char *name, const struct tensor *rows, dirk_error *error)
-{
-    size_t count = rows->shape[0], row_bytes = rows->size / count;
-    size_t rows_a_piece = row_bytes < PIECE_BYTES ? PIECE_BYTES / row_bytes : 1;
-    for (size_t first = 0; first < count; first += rows_a_piece) {
-        size_t taken = count - first < rows_a_piece ? count - first : rows_a_piece;
-        TRY(add_piece(upload, name, (int64_t)first, rows->dtype, rows->data + first * row_bytes, taken * row_bytes,
-                      error));
-    }
-    return DIRK_OK;
-}
-
-dirk_status upload_frame(struct upload *upload, const char *name, int64_t step, const void *frame, size_t size,
-                         dirk_error *error)
-{
-    return add_piece(upload, name, step, DTYPE_U8, frame, size, error);
-}
+enum {
+    PIECE_BYTES = 128 << 10,
+    TRANSACTION_BYTES = 4 << 20,
+    AWAITED_TRANSACTION_BYTES = 256 << 10,
+    PIECE_OVERHEAD_BYTES = 256,
+    REMOVALS_AT_ONCE = 64
+};
 
 static dirk_status remove_upload(struct store *store, int64_t id, dirk_error *error)
 {
@@ -63,6 +26,88 @@ static dirk_status remove_upload(struct store *store, int64_t id, dirk_error *er
     return DIRK_OK;
 }
 
+static dirk_status remove_or_leave(struct store *store, int64_t id, dirk_error *error)
+{
+    dirk_status status = remove_upload(store, id, error);
+    if (status != DIRK_OK) {
+        struct leftovers *leftovers = store_leftovers(store);
+        pthread_mutex_lock(&leftovers->lock);
+        buffer_append(&leftovers->ids, &id, sizeof id);
+        pthread_mutex_unlock(&leftovers->lock);
+    }
+    return status;
+}
+
+static void remove_leftovers(struct store *store)
+{
+    struct leftovers *leftovers = store_leftovers(store);
+    pthread_mutex_lock(&leftovers->lock);
+    struct buffer ids = leftovers->ids;
+    leftovers->ids = (struct buffer){0};
+    pthread_mutex_unlock(&leftovers->lock);
+    dirk_error ignored;
+    for (size_t i = 0; i < ids.size / sizeof(int64_t); i++)
+        remove_or_leave(store, ((const int64_t *)ids.data)[i], &ignored);
+    buffer_free(&ids);
+}
+
+dirk_status upload_begin(struct store *store, struct upload *upload, dirk_error *error)
+{
+    *upload = (struct upload){.store = store};
+    remove_leftovers(store);
+    TRY(txn_begin(store, TXN_WRITE, &upload->txn, error));
+    upload->id = QUERY_INT(upload->txn, "INSERT INTO uploads DEFAULT VALUES RETURNING id", NO_VALUES);
+    return DIRK_OK;
+}
+
+dirk_status upload_pause(struct upload *upload, dirk_error *error)
+{
+    struct txn *txn = upload->txn;
+    upload->txn = NULL;
+    upload->unsynced_bytes = 0;
+    TRY(txn_end(txn, DIRK_OK, error));
+    upload->partly_stored = true;
+    return DIRK_OK;
+}
+
+dirk_status upload_resume(struct upload *upload, dirk_error *error)
+{
+    return txn_begin(upload->store, TXN_WRITE, &upload->txn, error);
+}
+
+static dirk_status add_piece(struct upload *upload, const char *name, int64_t position, enum dtype dtype,
+                             const void *data, size_t size, dirk_error *error)
+{
+    bool awaited = upload->unsynced_bytes >= AWAITED_TRANSACTION_BYTES && txn_is_awaited(upload->txn);
+    if (awaited || upload->unsynced_bytes >= TRANSACTION_BYTES) {
+        TRY(upload_pause(upload, error));
+        TRY(upload_resume(upload, error));
+    }
+    upload->unsynced_bytes += size + PIECE_OVERHEAD_BYTES;
+    EXECUTE(upload->txn, "INSERT INTO pieces (upload, name, position, dtype, data) VALUES (?, ?, ?, ?, ?)",
+            INT(upload->id), TEXT(name), INT(position), INT(dtype), BLOB(data, size));
+    return DIRK_OK;
+}
+
+dirk_status upload_column(struct upload *upload, const char *name, const struct tensor *rows, dirk_error *error)
+{
+    size_t count = rows->shape[0], row_bytes = rows->size / count;
+    size_t rows_a_piece = row_bytes < PIECE_BYTES ? PIECE_BYTES / row_bytes : 1;
+    for (size_t first = 0; first < count; first += rows_a_piece) {
+        size_t taken = count - first < rows_a_piece ? count - first : rows_a_piece;
+        TRY(add_piece(upload, name, (int64_t)first, rows->dtype, rows->data + first * row_bytes, taken * row_bytes,
+                      error));
+        mapping_note_read(rows->mapping, taken * row_bytes);
+    }
+    return DIRK_OK;
+}
+
+dirk_status upload_frame(struct upload *upload, const char *name, int64_t step, const void *frame, size_t size,
+                         dirk_error *error)
+{
+    return add_piece(upload, name, step, DTYPE_U8, frame, size, error);
+}
+
 dirk_status upload_end(struct upload *upload, dirk_status status, dirk_error *error)
 {
     if (upload->txn) {
@@ -70,9 +115,9 @@ dirk_status upload_end(struct upload *upload, dirk_status status, dirk_error *er
         status = txn_end(upload->txn, status, error);
         upload->txn = NULL;
     }
-    dirk_error ignored; /* what stays behind goes at the next start */
+    dirk_error ignored;
     if (status != DIRK_OK && upload->partly_stored)
-        remove_upload(upload->store, upload->id, &ignored);
+        remove_or_leave(upload->store, upload->id, &ignored);
     return status;
 }
 
@@ -85,11 +130,11 @@ dirk_status uploads_remove_incomplete(struct store *store, dirk_error *error)
         TRY(txn_end(txn, DIRK_OK, error));
         if (!id)
             return DIRK_OK;
-        TRY(remove_upload(store, id, error));
+        TRY(remove_or_leave(store, id, error));
     }
 }
 
-/* Selecting the blob would copy the whole piece, where a label needs one row of it. */
+/* Selecting the blob would make a copy of the whole piece, outside the memory budget. */
 static void read_part(struct txn *txn, int64_t piece, int64_t offset, int64_t size, struct buffer *out)
 {
     void *room = buffer_extend(out, (size_t)size);
@@ -141,16 +186,13 @@ int64_t pieces_first_frame(struct txn *txn, int64_t upload, const char *name)
 bool pieces_read_frame(struct txn *txn, int64_t upload, const char *name, int64_t earliest, int64_t step,
                        struct buffer *out)
 {
-    sqlite3_stmt *piece = QUERY(txn,
-                                "SELECT data FROM pieces WHERE upload = ? AND name = ? AND position BETWEEN ? AND ? "
-                                "ORDER BY position DESC LIMIT 1",
-                                INT(upload), TEXT(name), INT(earliest), INT(step));
+    sqlite3_stmt *piece =
+        QUERY(txn,
+              "SELECT rowid, length(data) FROM pieces WHERE upload = ? AND name = ? AND position BETWEEN ? AND ? "
+              "ORDER BY position DESC LIMIT 1",
+              INT(upload), TEXT(name), INT(earliest), INT(step));
     if (!db_next(txn, piece))
         return false;
-    const void *data = sqlite3_column_blob(piece, 0);
-    if (data)
-        buffer_append(out, data, (size_t)sqlite3_column_bytes(piece, 0));
-    if (!data || out->failed)
-        db_fail(txn, SQLITE_NOMEM);
+    read_part(txn, sqlite3_column_int64(piece, 0), 0, sqlite3_column_int64(piece, 1), out);
     return true;
 }

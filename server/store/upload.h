@@ -5,6 +5,8 @@
  * commits together with the upload's completion. */
 #pragma once
 
+#include <pthread.h>
+
 #include "schema/tensor.h"
 #include "server/store/store.h"
 
@@ -16,11 +18,20 @@ struct upload {
     bool partly_stored;
 };
 
+/* Failed uploads whose pieces could not be removed, as on a full disk. Each new upload tries again. */
+struct leftovers {
+    pthread_mutex_t lock;
+    struct buffer ids; /* int64_t */
+};
+
 /* Call upload_end whether or not these succeed. */
 dirk_status upload_begin(struct store *store, struct upload *upload, dirk_error *error);
 dirk_status upload_column(struct upload *upload, const char *name, const struct tensor *rows, dirk_error *error);
 dirk_status upload_frame(struct upload *upload, const char *name, int64_t step, const void *frame, size_t size,
                          dirk_error *error);
+/* Between these it holds no transaction. */
+dirk_status upload_pause(struct upload *upload, dirk_error *error);
+dirk_status upload_resume(struct upload *upload, dirk_error *error);
 /* Completes the upload if `status` is DIRK_OK, and removes it otherwise. Returns the outcome. */
 dirk_status upload_end(struct upload *upload, dirk_status status, dirk_error *error);
 

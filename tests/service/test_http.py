@@ -44,11 +44,6 @@ def test_a_refusal_reaches_a_client_that_is_still_sending(scenario):
     assert Api(task.server, None).call("PUT", "/tasks/t/rollouts/a", body).status == 401
 
 
-def test_json_that_would_swell_in_memory_is_refused(scenario):
-    reply = scenario().expert.call("POST", "/tasks/t/labels", b'{"labels": [' + b"{}," * 5_000_000 + b"{}]}")
-    assert (reply.status, "too many values" in reply.detail) == (413, True)
-
-
 def test_a_status_poll_answers_at_a_change_or_when_its_time_is_up(scenario):
     task = scenario()
     [revision] = task.status("revision")

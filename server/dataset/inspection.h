@@ -1,0 +1,30 @@
+/* Decoding an upload's frames, to refuse a damaged one. That takes several times as long as storing them, so threads of
+ * a low priority do it while they are stored. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "schema/rollout.h"
+
+enum { INSPECTION_MAX_THREADS = 6 };
+
+struct inspection {
+    const struct spec *spec;
+    const struct rollout *rollout;
+    atomic_size_t next_step;
+    pthread_t threads[INSPECTION_MAX_THREADS];
+    size_t thread_count; /* 0 if inspection_start has done it all */
+    pthread_mutex_t lock;
+    size_t failed_step;
+    dirk_error failure;
+};
+
+/* The memory that the frames take while they are decoded and stored. */
+size_t inspection_bytes(const struct spec *spec, const struct rollout *rollout);
+
+/* If it succeeds, call inspection_end. */
+dirk_status inspection_start(struct inspection *inspection, const struct spec *spec, const struct rollout *rollout,
+                             dirk_error *error);
+/* Waits for the verdict if `status` is DIRK_OK, and otherwise gives up and returns `status`. */
+dirk_status inspection_end(struct inspection *inspection, dirk_status status, dirk_error *error);

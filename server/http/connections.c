@@ -1,0 +1,135 @@
+#include "server/http/connections.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "schema/clock.h"
+#include "server/memory.h"
+
+enum { MAX_CONNECTIONS = 2048, FILES_A_CONNECTION = 3, OTHER_FILES = 64, FAIR_SHARE = 16, HOLDER_SLOTS = 8192 };
+
+struct connection {
+    LIST_ENTRY(connection) others;
+    int socket;
+    bool refused, closed;
+    _Atomic int64_t holder;
+    _Atomic double since_s;
+};
+
+/* One token's connections, and which of them it would miss least. */
+struct share {
+    int64_t holder;
+    unsigned count;
+    struct connection *cheapest;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    LIST_HEAD(, connection) open;
+    unsigned count, limit;
+    bool encrypted;
+    struct share shares[HOLDER_SLOTS];
+} all = {PTHREAD_MUTEX_INITIALIZER};
+
+/* The longest silent of the idle ones; of a token's requests, the one that has done the least work. */
+static struct share *count_share(struct connection *connection)
+{
+    int64_t holder = connection->holder;
+    struct share *share = &all.shares[(uint64_t)holder % HOLDER_SLOTS];
+    while (share->count && share->holder != holder)
+        share = &all.shares[(size_t)(share - all.shares + 1) % HOLDER_SLOTS];
+    if (!share->count++ || (connection->since_s < share->cheapest->since_s) == !holder)
+        share->cheapest = connection;
+    share->holder = holder;
+    return share;
+}
+
+static void forget(struct connection *connection)
+{
+    if (connection->closed)
+        return;
+    LIST_REMOVE(connection, others);
+    connection->closed = true;
+    all.count--;
+}
+
+static bool close_one_of_the_largest_share(void)
+{
+    memset(all.shares, 0, sizeof all.shares);
+    const struct share *largest = all.shares;
+    struct connection *each;
+    LIST_FOREACH (each, &all.open, others) {
+        const struct share *share = count_share(each);
+        largest = share->count > largest->count ? share : largest;
+    }
+    if (largest->count <= FAIR_SHARE)
+        return false;
+    shutdown(largest->cheapest->socket, SHUT_RDWR); /* its thread notices, and ends */
+    forget(largest->cheapest);
+    return true;
+}
+
+static void close_some(size_t count)
+{
+    pthread_mutex_lock(&all.lock);
+    while (count-- && close_one_of_the_largest_share())
+        continue;
+    pthread_mutex_unlock(&all.lock);
+}
+
+unsigned connections_init(bool encrypted)
+{
+    struct rlimit files = {RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    rlim_t kept = OTHER_FILES + CONNECTIONS_SPARE;
+    rlim_t room = files.rlim_cur > kept ? (files.rlim_cur - kept) / FILES_A_CONNECTION : 0;
+    all.limit = room > MAX_CONNECTIONS ? MAX_CONNECTIONS : room > FAIR_SHARE ? (unsigned)room : FAIR_SHARE;
+    all.encrypted = encrypted;
+    memory_on_crowding(close_some);
+    return all.limit;
+}
+
+struct connection *connection_add(int socket)
+{
+    struct connection *connection = calloc(1, sizeof *connection);
+    if (!connection)
+        return NULL;
+    connection->socket = socket;
+    connection->since_s = clock_steady_s();
+    bool room = memory_add_connection(all.encrypted);
+    pthread_mutex_lock(&all.lock);
+    connection->refused = (!room || all.count >= all.limit) && !close_one_of_the_largest_share();
+    LIST_INSERT_HEAD(&all.open, connection, others);
+    all.count++;
+    pthread_mutex_unlock(&all.lock);
+    return connection;
+}
+
+void connection_remove(struct connection *connection)
+{
+    if (!connection)
+        return;
+    pthread_mutex_lock(&all.lock);
+    forget(connection);
+    pthread_mutex_unlock(&all.lock);
+    memory_remove_connection(all.encrypted);
+    free(connection);
+}
+
+bool connection_is_refused(const struct connection *connection)
+{
+    return !connection || connection->refused;
+}
+
+void connection_set_holder(struct connection *connection, int64_t token)
+{
+    if (!connection)
+        return;
+    connection->holder = token;
+    connection->since_s = clock_steady_s();
+}

@@ -1,0 +1,291 @@
+#include "server/memory.h"
+
+#include <jansson.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    BUDGET_BYTES = 188 << 20,
+    KEPT_FOR_SMALL_BYTES = 16 << 20, /* so that large requests never stop labels */
+    SMALL_BYTES = 256 << 10,
+    PARKED_BYTES = 32 << 20,
+    CONNECTION_BYTES = 60 << 10, /* libmicrohttpd's pool, the thread's stack and its malloc cache, as measured */
+    ENCRYPTION_BYTES = 16 << 10,
+    GRANT_BYTES = 4 << 10,
+    CHUNK_OVERHEAD_BYTES = 8,
+    TRIM_AFTER_BYTES = 8 << 20,
+    SHED_STACKS_FROM_CONNECTIONS = 128,
+    WAIT_S = 20,
+};
+
+/* A thread in line for a large reservation. It lives on that thread's stack. */
+struct waiter {
+    struct waiter *next;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t freed;
+    size_t taken, parked;
+    struct waiter *line;
+    atomic_size_t connections;
+    void (*close_connections)(size_t count);
+} budget = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+
+static _Thread_local struct {
+    bool counting, limited;
+    size_t used, peak, granted, shortage;
+} own;
+
+/* With the lock. Large requests take their turns, so that a stream of them cannot starve a larger one. */
+static bool fits(size_t grant, const struct waiter *self)
+{
+    size_t taken = budget.taken - own.granted + grant;
+    if (grant <= SMALL_BYTES)
+        return taken <= BUDGET_BYTES;
+    return budget.line == self && taken <= BUDGET_BYTES - KEPT_FOR_SMALL_BYTES;
+}
+
+static void set_grant(size_t grant)
+{
+    if (grant < own.granted)
+        pthread_cond_broadcast(&budget.freed);
+    budget.taken += grant - own.granted;
+    own.granted = grant;
+}
+
+static bool make_room(size_t bytes)
+{
+    if (!own.counting || (own.used <= own.granted && bytes <= own.granted - own.used))
+        return true;
+    size_t needed = bytes > MEMORY_A_REQUEST_BYTES ? SIZE_MAX / 4 : own.used + bytes;
+    size_t grant = own.limited ? needed + needed / 16 + GRANT_BYTES : needed;
+    pthread_mutex_lock(&budget.lock);
+    bool granted = !own.limited || (needed <= MEMORY_A_REQUEST_BYTES && fits(grant, NULL));
+    if (granted)
+        set_grant(grant);
+    else if (needed > own.shortage)
+        own.shortage = needed;
+    pthread_mutex_unlock(&budget.lock);
+    return granted;
+}
+
+static size_t cost(void *block)
+{
+    return block && own.counting ? malloc_usable_size(block) + CHUNK_OVERHEAD_BYTES : 0;
+}
+
+/* A block that a library allocated is freed without ever having been counted. */
+static void *settle(size_t freed, void *allocated)
+{
+    own.used = (own.used > freed ? own.used - freed : 0) + cost(allocated);
+    own.peak = own.used > own.peak ? own.used : own.peak;
+    return allocated;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's --wrap sets these names
+void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size), *__real_realloc(void *block, size_t size);
+void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size), *__wrap_realloc(void *block, size_t size);
+void *__wrap_reallocarray(void *block, size_t count, size_t size);
+void __real_free(void *block), __wrap_free(void *block);
+
+void *__wrap_malloc(size_t size)
+{
+    return make_room(size) ? settle(0, __real_malloc(size)) : NULL;
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    size_t bytes;
+    return !__builtin_mul_overflow(count, size, &bytes) && make_room(bytes) ? settle(0, __real_calloc(count, size))
+                                                                            : NULL;
+}
+
+void *__wrap_realloc(void *block, size_t size)
+{
+    size_t before = cost(block);
+    void *moved = size <= before || make_room(size - before) ? __real_realloc(block, size) : NULL;
+    return moved ? settle(before, moved) : NULL;
+}
+
+void *__wrap_reallocarray(void *block, size_t count, size_t size)
+{
+    size_t bytes;
+    return __builtin_mul_overflow(count, size, &bytes) ? NULL : __wrap_realloc(block, bytes);
+}
+
+void __wrap_free(void *block)
+{
+    settle(cost(block), NULL);
+    __real_free(block);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+void memory_init(void)
+{
+    json_set_alloc_funcs(__wrap_malloc, __wrap_free);
+    mallopt(M_ARENA_MAX, 1); /* what one request has freed must serve the next */
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, TRIM_AFTER_BYTES);
+}
+
+static size_t connection_bytes(bool encrypted)
+{
+    return CONNECTION_BYTES + (encrypted ? ENCRYPTION_BYTES : 0);
+}
+
+bool memory_add_connection(bool encrypted)
+{
+    pthread_mutex_lock(&budget.lock);
+    budget.connections++;
+    budget.taken += connection_bytes(encrypted);
+    bool room = budget.taken <= BUDGET_BYTES - KEPT_FOR_SMALL_BYTES / 2;
+    pthread_mutex_unlock(&budget.lock);
+    return room;
+}
+
+void memory_remove_connection(bool encrypted)
+{
+    pthread_mutex_lock(&budget.lock);
+    budget.connections--;
+    budget.taken -= connection_bytes(encrypted);
+    pthread_cond_broadcast(&budget.freed);
+    pthread_mutex_unlock(&budget.lock);
+}
+
+/* A stack stays as deep as its deepest call has been, and deeply nested JSON takes 300 KB of it. */
+static void shed_stack(void)
+{
+    pthread_attr_t attributes;
+    void *bottom;
+    size_t size, page = (size_t)getpagesize();
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    pthread_attr_getstack(&attributes, &bottom, &size);
+    pthread_attr_destroy(&attributes);
+    size_t free_bytes = (size_t)((char *)__builtin_frame_address(0) - (char *)bottom);
+    madvise(bottom, (free_bytes / page - 1) * page, MADV_DONTNEED);
+}
+
+static void give_back(void)
+{
+    if (own.peak > own.used + TRIM_AFTER_BYTES)
+        malloc_trim(0);
+    own.peak = own.used;
+    if (budget.connections >= SHED_STACKS_FROM_CONNECTIONS)
+        shed_stack();
+}
+
+void memory_rest(void)
+{
+    give_back();
+    own.limited = false;
+    pthread_mutex_lock(&budget.lock);
+    set_grant(own.used);
+    pthread_mutex_unlock(&budget.lock);
+}
+
+void memory_charge(size_t bytes)
+{
+    make_room(bytes);
+    own.used += bytes;
+}
+
+void memory_begin(void)
+{
+    own.counting = true;
+}
+
+void memory_end(void)
+{
+    own.used = own.shortage = 0;
+    memory_rest();
+    own.counting = false;
+}
+
+dirk_status memory_refuse(dirk_error *error)
+{
+    return FAIL(error, DIRK_UNAVAILABLE, "the server is busy with other large requests; try again");
+}
+
+static struct waiter **find_in_line(const struct waiter *waiter)
+{
+    struct waiter **link = &budget.line;
+    while (*link != waiter)
+        link = &(*link)->next;
+    return link;
+}
+
+/* If `grant` would not fit beside the connections, even with every other request done. */
+static void ask_for_connections(size_t grant)
+{
+    size_t each = connection_bytes(true), room = (BUDGET_BYTES - 2 * (size_t)KEPT_FOR_SMALL_BYTES - grant) / each;
+    if (budget.close_connections && budget.connections > room)
+        budget.close_connections(budget.connections - room);
+}
+
+void memory_on_crowding(void (*close_connections)(size_t count))
+{
+    budget.close_connections = close_connections;
+}
+
+dirk_status memory_reserve(size_t bytes, dirk_error *error)
+{
+    size_t grant = own.used + bytes < MEMORY_A_REQUEST_BYTES ? own.used + bytes : MEMORY_A_REQUEST_BYTES;
+    struct waiter self = {0};
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += WAIT_S;
+    if (own.limited)
+        give_back();
+
+    pthread_mutex_lock(&budget.lock);
+    if (grant > SMALL_BYTES)
+        *find_in_line(NULL) = &self;
+    bool granted, late = false, asked = false;
+    while (!(granted = grant <= own.granted || fits(grant, &self)) && !late) {
+        set_grant(own.used);
+        if (budget.line == &self && !asked) {
+            asked = true;
+            ask_for_connections(grant);
+        }
+        late = pthread_cond_clockwait(&budget.freed, &budget.lock, CLOCK_MONOTONIC, &deadline) != 0;
+    }
+    if (granted)
+        set_grant(grant);
+    if (grant > SMALL_BYTES) {
+        *find_in_line(&self) = self.next;
+        pthread_cond_broadcast(&budget.freed);
+    }
+    pthread_mutex_unlock(&budget.lock);
+    own.limited = granted;
+    own.shortage = 0;
+    return granted ? DIRK_OK : memory_refuse(error);
+}
+
+size_t memory_shortage(void)
+{
+    return own.shortage;
+}
+
+bool memory_park(size_t bytes)
+{
+    pthread_mutex_lock(&budget.lock);
+    bool room = budget.parked + bytes <= PARKED_BYTES && budget.taken <= BUDGET_BYTES - KEPT_FOR_SMALL_BYTES;
+    budget.parked += room ? bytes : 0;
+    pthread_mutex_unlock(&budget.lock);
+    return room;
+}
+
+void memory_unpark(size_t bytes)
+{
+    pthread_mutex_lock(&budget.lock);
+    budget.parked -= bytes;
+    pthread_mutex_unlock(&budget.lock);
+}

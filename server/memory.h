@@ -1,0 +1,43 @@
+/* One budget for the memory of all connections and requests, which keeps the server under 256 MB.
+ *
+ * The linker routes our own and Jansson's allocations through here, and each is charged to its thread's request. A
+ * thread waits for memory only in memory_reserve, where it holds no transaction. Anywhere else an allocation past the
+ * budget fails, which keeps the transaction from committing, and the dispatcher reserves more and starts again.
+ * SQLite's caches, the libraries and the program stand outside the budget, and do not grow. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "schema/error.h"
+
+enum { MEMORY_USUAL_BYTES = 64 << 10 /* enough for most handlers */, MEMORY_A_REQUEST_BYTES = 128 << 20 };
+
+/* Call once, before any thread starts. */
+void memory_init(void);
+
+/* Counts a connection in any case, and returns whether the budget has room for it. */
+bool memory_add_connection(bool encrypted);
+void memory_remove_connection(bool encrypted);
+
+/* The callback is asked to close connections whose memory a large request waits for. It must not call back here. */
+void memory_on_crowding(void (*close_connections)(size_t count));
+
+/* This thread's allocations count from here until memory_end. */
+void memory_begin(void);
+void memory_end(void);
+
+/* Counts what a library holds for the request. */
+void memory_charge(size_t bytes);
+
+/* Waits until the thread may allocate `bytes` more. From then until memory_rest, allocations can fail. */
+dirk_status memory_reserve(size_t bytes, dirk_error *error);
+/* Gives back all that the thread does not use. For before a wait. */
+void memory_rest(void);
+/* How much the thread would have held, if an allocation failed since memory_reserve; or else 0. */
+size_t memory_shortage(void);
+dirk_status memory_refuse(dirk_error *error);
+
+/* Whether `bytes` may stay in memory while they wait for a client, who may be slow. If so, call memory_unpark later. */
+bool memory_park(size_t bytes);
+void memory_unpark(size_t bytes);
