@@ -137,7 +137,7 @@ def test_the_three_formats_hold_the_same_rows(scenario):
         "short",
         "0",
         "0.1",
-        "3",
+        "3.0",
     ]
     assert table[0]["observation.extra.0"] == ""
 
