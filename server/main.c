@@ -16,6 +16,8 @@
 #include "server/options.h"
 #include "server/store/upload.h"
 #include "server/tls.h"
+#include "server/upkeep/backup.h"
+#include "server/upkeep/check.h"
 
 struct server {
     int signals, lock;
@@ -71,7 +73,7 @@ static dirk_status open_data(const struct options *options, struct server *serve
 {
     TRY(discovery_lock(options->data_dir, &server->lock, error));
     TRY(open_listener(options, server, error));
-    TRY(store_open(options->data_dir, &server->store, error));
+    TRY(backup_open_store(options->data_dir, &server->store, error));
     TRY(first_access_keep_token_file(server->store, options->data_dir, error));
     /* On a full disk it serves reads all the same: leases then lapse by themselves, and a later upload sweeps up. */
     if (uploads_remove_incomplete(server->store, error) != DIRK_OK)
@@ -139,6 +141,19 @@ static dirk_status serve(const struct options *options, dirk_error *error)
     return status;
 }
 
+static dirk_status work_on_file(const struct options *options, dirk_error *error)
+{
+    signal(SIGXFSZ, SIG_IGN);
+    if (sodium_init() < 0)
+        return FAIL(error, DIRK_INTERNAL, "cannot start: %m");
+    json_auto_t *outcome = NULL;
+    TRY(options->action == ACTION_CHECK ? check_run(options->file, (struct patience){0}, &outcome, error)
+                                        : backup_restore(options->file, options->data_dir, &outcome, error));
+    json_dumpf(outcome, stdout, 0);
+    putchar('\n');
+    return DIRK_OK;
+}
+
 int main(int count, char **words)
 {
     struct options options;
@@ -153,7 +168,7 @@ int main(int count, char **words)
         puts("dirkd " DIRK_VERSION);
     } else if (options.action == ACTION_ROUTES) {
         http_print_routes(stdout);
-    } else if (serve(&options, &error) != DIRK_OK) {
+    } else if ((options.action == ACTION_SERVE ? serve : work_on_file)(&options, &error) != DIRK_OK) {
         report(&error);
         return 1;
     }

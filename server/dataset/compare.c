@@ -77,6 +77,8 @@ dirk_status compare_rollout(struct store *store, const struct task *task, const 
     struct txn *txn;
     for (size_t i = 0; i < column_count(&task->spec); i++) {
         struct column column = column_at(&task->spec, i);
+        if (column.frames && stored->pruned)
+            continue;
         int64_t stride = column.frames ? FRAMES_AT_ONCE : VALUES_AT_ONCE / (int64_t)column.width;
         for (int64_t from = 0; from < stored->steps; from += stride) {
             TRY(txn_begin(store, TXN_READ, &txn, error));

@@ -57,10 +57,11 @@ dirk_status export_continue(struct exporter *exporter, struct buffer *out, dirk_
     while (out->size < CHUNK_BYTES && exporter->pass < passes) {
         struct txn *txn;
         TRY(txn_begin(exporter->store, TXN_READ, &txn, error));
-        bool more = true;
+        dirk_status status = tasks_check_intact(txn, &exporter->task, error);
+        bool more = status == DIRK_OK;
         for (int i = 0; more && i < WINDOWS_A_TRANSACTION && out->size < CHUNK_BYTES; i++)
             more = rows_visit_next(txn, &exporter->task, &exporter->walk, write_row, exporter);
-        TRY(txn_end(txn, buffer_check(out, error), error));
+        TRY(txn_end(txn, status == DIRK_OK ? buffer_check(out, error) : status, error));
         if (!more) {
             exporter->pass++;
             exporter->walk = (struct row_walk){exporter->version};

@@ -10,6 +10,7 @@
 #include "server/store/effort.h"
 #include "server/store/log.h"
 #include "server/store/upload.h"
+#include "server/upkeep/purge.h"
 
 /* A copy, so that what a segment shows never depends on what arrives later. */
 static dirk_status inherit_frame(const struct task *task, const struct rollout *rollout, const char *column,
@@ -134,6 +135,8 @@ static dirk_status compare_with_stored(struct store *store, const struct task *t
     TRY(txn_begin(store, TXN_READ, &txn, error));
     *found = rollouts_find(txn, task, intake->name, &stored);
     TRY(txn_end(txn, DIRK_OK, error));
+    if (*found && stored.purged)
+        return purge_check_retry(store, &stored, intake->rollout, error);
     return *found ? compare_rollout(store, task, &stored, intake->rollout, error) : DIRK_OK;
 }
 

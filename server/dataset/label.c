@@ -143,6 +143,8 @@ static bool settle_check(struct txn *txn, const struct task *task, const struct 
 
 bool label_apply(struct txn *txn, struct task *task, const struct rollout_row *rollout, const struct answer *answer)
 {
+    if (rollout->purged) /* and no refusal, which would cost the other labels of its batch */
+        return false;
     if (answer->undo)
         return undo(txn, task, rollout, answer);
     bool label = answer->action != NULL, timed = !isnan(answer->seconds);

@@ -105,6 +105,7 @@ dirk_status get_dataset(struct request *request)
         {0},
     };
     TRY(request_query(request, fields));
+    bool redacted = rollouts_redacted(request->txn, &request->task, version);
     struct download *download = calloc(1, sizeof *download);
     if (!download)
         return FAIL_NO_MEMORY(&request->error);
@@ -117,6 +118,8 @@ dirk_status get_dataset(struct request *request)
     reply_header(request, MHD_HTTP_HEADER_CONTENT_DISPOSITION, "attachment; filename=\"%s-dataset-%ld.%s\"",
                  request->task.name, (long)version, export_format_names[format]);
     reply_header(request, "Dirk-Dataset", "%ld", (long)version);
+    if (redacted)
+        reply_header(request, "Dirk-Redacted", "true");
     reply_header(request, "Dirk-Rows", "%ld", (long)exporter->rows);
     return DIRK_OK;
 }
