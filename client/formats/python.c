@@ -19,12 +19,13 @@ enum { MOST_WORDS = 64, EXIT_NO_PACKAGE = 86 };
 
 /* As `python -m`, with two differences. It tells a missing package by its exit code. And it leaves the working folder
  * off the module path, since that may be a recording, in which a file called numpy.py must not run. */
-static const char launcher[] = "import sys\n"
-                               "sys.path[:] = filter(None, sys.path)\n"
-                               "import importlib.util, runpy\n"
-                               "package = importlib.util.find_spec('dirk')\n"
-                               "if not package or not package.origin: sys.exit(86)\n"
-                               "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)\n";
+static const char launcher[] =
+    "import sys\n"
+    "sys.path[:] = filter(None, sys.path)\n"
+    "import importlib.util, runpy\n"
+    "package = importlib.util.find_spec('dirk')\n"
+    "if not package or not package.origin: sys.exit(86)\n"
+    "if sys.argv[1]: runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)\n";
 
 static const char *interpreter(void)
 {
@@ -89,6 +90,11 @@ void python_stop(struct python *python)
     if (python->process)
         kill(python->process, SIGTERM);
     reap(python);
+}
+
+dirk_status python_check(dirk_error *error)
+{
+    return python_run("", (const char *const[]){NULL}, stdout, error);
 }
 
 dirk_status python_run(const char *module, const char *const *arguments, FILE *out, dirk_error *error)

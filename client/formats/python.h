@@ -19,5 +19,7 @@ dirk_status python_finish(struct python *python, dirk_error *error);
 /* Ends it, if it still runs. Takes a zeroed struct too. */
 void python_stop(struct python *python);
 
+/* Only finds out whether Python and the package are there. */
+dirk_status python_check(dirk_error *error);
 /* Starts it, copies its standard output to `out`, and finishes. */
 dirk_status python_run(const char *module, const char *const *arguments, FILE *out, dirk_error *error);

@@ -75,7 +75,7 @@ static dirk_status sync_file(const struct folder *folder, const char *name, dirk
     return status;
 }
 
-static void make_folders(const char *path)
+void folder_make(const char *path)
 {
     char parent[PATH_MAX];
     for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -85,25 +85,24 @@ static void make_folders(const char *path)
     mkdir(path, ACCESSPERMS);
 }
 
-/* The lock is the first file of a folder of ours, so it is looked for last: another pull may just be starting. */
-static dirk_status check_ours(const struct folder *folder, dirk_error *error)
+bool folder_is_empty(const char *path)
 {
-    DIR *listing = opendir(folder->path);
-    if (!listing)
-        return FAIL(error, DIRK_IO, "cannot make the folder %s: %m", folder->path);
+    DIR *listing = opendir(path);
     int names = 0;
-    while (names <= 2 && readdir(listing))
+    while (listing && names <= 2 && readdir(listing))
         names++;
-    bool ours = names <= 2 || faccessat(dirfd(listing), FOLDER_LOCK, F_OK, 0) == 0;
-    closedir(listing);
-    return ours ? DIRK_OK : FAIL(error, DIRK_CONFLICT, "%s holds other files than a dataset's", folder->path);
+    if (listing)
+        closedir(listing);
+    return names <= 2;
 }
 
 static dirk_status take_lock(const struct folder *folder, int *lock, dirk_error *error)
 {
     char path[PATH_MAX];
-    make_folders(folder->path);
-    TRY(check_ours(folder, error));
+    folder_make(folder->path);
+    /* The lock is the first file of a folder of ours, so it is looked for last: another pull may just be starting. */
+    if (!folder_is_empty(folder->path) && access(folder_path(folder, FOLDER_LOCK, path), F_OK) != 0)
+        return FAIL(error, DIRK_CONFLICT, "%s holds other files than a dataset's", folder->path);
     *lock = open(folder_path(folder, FOLDER_LOCK, path), O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
     if (*lock < 0)
         return FAIL(error, DIRK_IO, "cannot write in %s: %m", folder->path);
@@ -165,20 +164,20 @@ static dirk_status fetch_rollouts(const struct folder *folder, int64_t *fetched,
     json_array_foreach (json_object_get(folder->manifest, "rollouts"), index, entry) {
         if (folder_has_rollout(folder, entry))
             continue;
-        wanted_steps += api_integer(entry, "steps");
+        wanted_steps += fields_integer(entry, "steps");
         if (json_array_append(lacking, entry) != 0)
             return FAIL_NO_MEMORY(error);
     }
     json_array_foreach (lacking, index, entry) {
         if (folder_fetch_rollout(folder, entry, error) != DIRK_OK)
-            return error_prefix(error, "rollout %s", api_text(entry, "id"));
+            return error_prefix(error, "rollout %s", fields_text(entry, "id"));
         ++*fetched;
-        fetched_steps += api_integer(entry, "steps");
+        fetched_steps += fields_integer(entry, "steps");
         if (folder->options.progress)
             folder->options.progress(folder->options.context, fetched_steps, wanted_steps);
     }
     json_array_foreach (lacking, index, entry)
-        TRY(sync_file(folder, api_text(entry, "file"), error));
+        TRY(sync_file(folder, fields_text(entry, "file"), error));
     return DIRK_OK;
 }
 

@@ -9,6 +9,7 @@
 
 #include "client/lib/api.h"
 #include "dirk_dataset.h"
+#include "schema/fields.h"
 
 #define FOLDER_FORMAT "dirk-dataset"
 #define FOLDER_MANIFEST "manifest.json"
@@ -24,6 +25,10 @@ struct folder {
     json_t *manifest;   /* owned */
     json_t *kept_files; /* owned: the paths, as keys, of the rollouts that may stay */
 };
+
+/* Makes a folder and those above it. A failure shows when it is written to. */
+void folder_make(const char *path);
+bool folder_is_empty(const char *path);
 
 /* Writes the path of a file in the folder, and returns it. */
 const char *folder_path(const struct folder *folder, const char *name, char path[PATH_MAX]);

@@ -12,10 +12,10 @@ static dirk_status start_manifest(struct folder *folder, dirk_error *error)
 {
     json_auto_t *status = NULL;
     TRY(api_get(folder->client, &status, error, "/tasks/%s", folder->task));
-    const char *epoch = api_text(status, "epoch");
+    const char *epoch = fields_text(status, "epoch");
     if (!epoch || (folder->options.epoch && strcmp(epoch, folder->options.epoch) != 0))
         return FAIL(error, DIRK_CONFLICT, "the task was restored or created anew");
-    int64_t newest = api_integer(status, "dataset");
+    int64_t newest = fields_integer(status, "dataset");
     if (folder->options.version > newest)
         return FAIL(error, DIRK_NOT_FOUND, "version: the newest is %" PRId64, newest);
     json_int_t version = folder->options.version < 0 ? newest : folder->options.version;
@@ -36,7 +36,7 @@ static dirk_status list_rollouts(const struct folder *folder, json_t *all, dirk_
                     before));
         if (json_array_extend(all, json_object_get(page, "rollouts")) != 0)
             return FAIL_NO_MEMORY(error);
-        before = api_integer(page, "next");
+        before = fields_integer(page, "next");
     }
     return DIRK_OK;
 }
@@ -45,7 +45,7 @@ static dirk_status list_rollouts(const struct folder *folder, json_t *all, dirk_
  * time goes into the manifest, and tells this log from one that went another way after a restore from a copy. */
 static dirk_status read_later_log(struct folder *folder, json_t *was_excluded, dirk_error *error)
 {
-    int64_t version = api_integer(folder->manifest, "version"), after = version ? version - 1 : 0;
+    int64_t version = fields_integer(folder->manifest, "version"), after = version ? version - 1 : 0;
     for (bool more = true; more;) {
         json_auto_t *page = NULL;
         TRY(api_get(folder->client, &page, error, "/tasks/%s/log?after=%" PRId64, folder->task, after));
@@ -53,9 +53,9 @@ static dirk_status read_later_log(struct folder *folder, json_t *was_excluded, d
         size_t index;
         json_array_foreach (entries, index, entry) {
             static const char *const changes[] = {"exclude", "include", NULL};
-            const char *id = api_text(entry, "rollout");
-            int change = fields_find_choice(changes, api_text(entry, "kind"));
-            after = api_integer(entry, "version");
+            const char *id = fields_text(entry, "rollout");
+            int change = fields_find_choice(changes, fields_text(entry, "kind"));
+            after = fields_integer(entry, "version");
             if (after == version)
                 json_object_set(folder->manifest, "time", json_object_get(entry, "time"));
             else if (change >= 0 && id && !json_object_get(was_excluded, id) &&
@@ -70,7 +70,7 @@ static dirk_status read_later_log(struct folder *folder, json_t *was_excluded, d
 static json_t *name_file(const struct folder *folder, json_t *listed, bool frames)
 {
     /* A later segment may begin with a copy of a frame that has been purged since. */
-    bool inherits = frames && api_integer(listed, "first_step") > 0;
+    bool inherits = frames && fields_integer(listed, "first_step") > 0;
     json_auto_t *identity = json_pack("[O O? O? b O?]", json_object_get(folder->manifest, "epoch"),
                                       json_object_get(listed, "id"), json_object_get(listed, "created"), frames,
                                       inherits ? json_object_get(folder->manifest, "last_purge") : NULL);
@@ -80,7 +80,7 @@ static json_t *name_file(const struct folder *folder, json_t *listed, bool frame
         return NULL;
     uint8_t hash[crypto_generichash_BYTES_MIN];
     crypto_generichash(hash, sizeof hash, (const uint8_t *)text, size, NULL, 0);
-    return json_sprintf(FOLDER_ROLLOUTS "/%06" PRId64 "-%s.safetensors", api_integer(listed, "version"),
+    return json_sprintf(FOLDER_ROLLOUTS "/%06" PRId64 "-%s.safetensors", fields_integer(listed, "version"),
                         sodium_bin2hex(hex, sizeof hex, hash, NAME_HASH_BYTES));
 }
 
@@ -92,10 +92,10 @@ static bool keep_file(struct folder *folder, json_t *listed, bool frames)
 
 static dirk_status add_rollout(struct folder *folder, json_t *listed, json_t *was_excluded, dirk_error *error)
 {
-    const char *id = api_text(listed, "id");
+    const char *id = fields_text(listed, "id");
     TRY(fields_check_identifier(id ? id : "", "rollout", error));
     json_t *then = json_object_get(was_excluded, id);
-    bool wanted = api_integer(listed, "version") <= api_integer(folder->manifest, "version") &&
+    bool wanted = fields_integer(listed, "version") <= fields_integer(folder->manifest, "version") &&
                   !json_is_true(then ? then : json_object_get(listed, "excluded"));
     bool failed = folder->options.shared ? !keep_file(folder, listed, true) || !keep_file(folder, listed, false)
                                          : wanted && !keep_file(folder, listed, folder->options.frames);
@@ -104,9 +104,9 @@ static dirk_status add_rollout(struct folder *folder, json_t *listed, json_t *wa
             json_object_get(folder->manifest, "rollouts"),
             json_pack("{ss so sI sI sO? sI sn sn sO? sO?}", "id", id, "file",
                       name_file(folder, listed, folder->options.frames), "version",
-                      (json_int_t)api_integer(listed, "version"), "steps", (json_int_t)api_integer(listed, "steps"),
-                      "episode", json_object_get(listed, "episode"), "first_step",
-                      (json_int_t)api_integer(listed, "first_step"), "previous", "next", "success",
+                      (json_int_t)fields_integer(listed, "version"), "steps",
+                      (json_int_t)fields_integer(listed, "steps"), "episode", json_object_get(listed, "episode"),
+                      "first_step", (json_int_t)fields_integer(listed, "first_step"), "previous", "next", "success",
                       json_object_get(listed, "success"), "policy", json_object_get(listed, "policy")));
     return failed ? FAIL_NO_MEMORY(error) : DIRK_OK;
 }
@@ -119,16 +119,16 @@ static dirk_status join_segments(json_t *rollouts, dirk_error *error)
     json_t *entry;
     int failed = 0;
     json_array_foreach (rollouts, index, entry) {
-        if (!api_text(entry, "episode"))
+        if (!fields_text(entry, "episode"))
             continue;
-        snprintf(key, sizeof key, "%" PRId64 " %s", api_integer(entry, "first_step"), api_text(entry, "episode"));
+        snprintf(key, sizeof key, "%" PRId64 " %s", fields_integer(entry, "first_step"), fields_text(entry, "episode"));
         failed |= json_object_set_new(starts, key, json_integer((json_int_t)index));
     }
     json_array_foreach (rollouts, index, entry) {
-        if (!api_text(entry, "episode"))
+        if (!fields_text(entry, "episode"))
             continue;
-        snprintf(key, sizeof key, "%" PRId64 " %s", api_integer(entry, "first_step") + api_integer(entry, "steps"),
-                 api_text(entry, "episode"));
+        snprintf(key, sizeof key, "%" PRId64 " %s",
+                 fields_integer(entry, "first_step") + fields_integer(entry, "steps"), fields_text(entry, "episode"));
         json_t *next = json_object_get(starts, key);
         if (next)
             failed |= json_object_set(entry, "next", next) ||

@@ -20,7 +20,7 @@ bool folder_has_rollout(const struct folder *folder, json_t *entry)
     struct mapped_file file;
     struct tensors tensors = {0};
     dirk_error ignored;
-    bool whole = mapped_file_open(&file, folder_path(folder, api_text(entry, "file"), path), &ignored) == DIRK_OK &&
+    bool whole = mapped_file_open(&file, folder_path(folder, fields_text(entry, "file"), path), &ignored) == DIRK_OK &&
                  safetensors_decode(file.data, file.size, &tensors, &ignored) == DIRK_OK;
     tensors_free(&tensors);
     mapped_file_close(&file);
@@ -31,7 +31,7 @@ static const char *spell_query(const struct folder *folder, json_t *entry, size_
                                char query[QUERY_BYTES])
 {
     snprintf(query, QUERY_BYTES, "/tasks/%s/rollouts/%s?format=safetensors&frames=%s&from=%zu&to=%zu", folder->task,
-             api_text(entry, "id"), folder->options.frames ? "true" : "false", from, to);
+             fields_text(entry, "id"), folder->options.frames ? "true" : "false", from, to);
     return query;
 }
 
@@ -94,7 +94,7 @@ static dirk_status append_range(struct joint *joint, struct tensors *range, size
 /* A reply's first step always has a frame, new or not. So each range but the first begins a step early. */
 static dirk_status fetch_ranges(const struct folder *folder, json_t *entry, struct joint *joint, dirk_error *error)
 {
-    size_t steps = (size_t)api_integer(entry, "steps"), length = FIRST_RANGE_STEPS;
+    size_t steps = (size_t)fields_integer(entry, "steps"), length = FIRST_RANGE_STEPS;
     for (size_t from = 0; from < steps;) {
         char query[QUERY_BYTES];
         size_t early = from > 0, to = steps - from < length ? steps : from + length;
@@ -147,9 +147,9 @@ dirk_status folder_fetch_rollout(const struct folder *folder, json_t *entry, dir
     char query[QUERY_BYTES];
     FILE *part;
     TRY(folder_open_part(folder, &part, error));
-    spell_query(folder, entry, 0, (size_t)api_integer(entry, "steps"), query);
+    spell_query(folder, entry, 0, (size_t)fields_integer(entry, "steps"), query);
     dirk_status status = folder_download(folder, query, part, error);
     if (status == DIRK_TOO_LARGE)
         status = join_ranges(folder, entry, part, error);
-    return folder_close_part(folder, part, api_text(entry, "file"), status, error);
+    return folder_close_part(folder, part, fields_text(entry, "file"), status, error);
 }

@@ -24,7 +24,7 @@ struct rows {
 
 static json_t *read_list(const struct rows *rows, const char *key)
 {
-    const char *text = api_text(rows->tensors.metadata, key);
+    const char *text = fields_text(rows->tensors.metadata, key);
     return text ? json_loads(text, 0, NULL) : NULL;
 }
 
@@ -130,8 +130,8 @@ static dirk_status write_rows(const struct rows *rows, FILE *out, dirk_error *er
 static dirk_status fetch(struct folder *folder, FILE *download, struct rows *rows, FILE *out, dirk_error *error)
 {
     char query[256];
-    snprintf(query, sizeof query, "/tasks/%s/dataset?format=safetensors&version=%" PRId64, folder->task,
-             api_integer(folder->manifest, "version"));
+    snprintf(query, sizeof query, "/tasks/%s/dataset?format=safetensors&observations=false&version=%" PRId64,
+             folder->task, fields_integer(folder->manifest, "version"));
     TRY(folder_download(folder, query, download, error));
     TRY(scratch_file_rewind(download, error));
     TRY(mapped_file_of(&rows->file, fileno(download), "the rows", error));

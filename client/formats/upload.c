@@ -1,0 +1,182 @@
+#include "client/formats/upload.h"
+
+#include <string.h>
+
+#include "client/lib/api.h"
+#include "client/lib/scratch_file.h"
+#include "schema/safetensors.h"
+
+enum { BODY_IN_MEMORY_BYTES = 1 << 20, LABELED_VALUES_A_REQUEST = 20000 };
+
+/* Other names are the team's own business, but the same ones in another order would swap values. */
+static dirk_status check_order(json_t *ours, json_t *theirs, const char *what, dirk_error *error)
+{
+    for (size_t i = 0; i < json_array_size(ours) && json_array_size(ours) <= SPEC_MAX_ACTION_SIZE; i++) {
+        const char *name = json_string_value(json_array_get(ours, i));
+        const char *same = json_string_value(json_array_get(theirs, i));
+        for (size_t j = 0; same && strcasecmp(name, same) != 0 && j < json_array_size(theirs); j++)
+            if (strcasecmp(name, json_string_value(json_array_get(theirs, j))) == 0)
+                return FAIL(error, DIRK_CONFLICT, "%s: \"%s\" is value %zu in the recording, but %zu in the task", what,
+                            name, i, j);
+    }
+    return DIRK_OK;
+}
+
+static const char *spell_shape(const struct spec_field *field, char text[64])
+{
+    if (field->type == FIELD_IMAGE)
+        snprintf(text, 64, "a %ldx%ld image", (long)field->width, (long)field->height);
+    else
+        snprintf(text, 64, "a vector of %ld", (long)field->size);
+    return text;
+}
+
+static dirk_status check_fit(const struct spec *ours, const struct spec *theirs, dirk_error *error)
+{
+    const struct spec_action *mine = &ours->action, *other = &theirs->action;
+    if (mine->size != other->size || mine->choices != other->choices)
+        return FAIL(error, DIRK_CONFLICT, "its action has %ld %s, but the task's has %ld %s",
+                    (long)(mine->discrete ? mine->choices : mine->size), mine->discrete ? "choices" : "values",
+                    (long)(other->discrete ? other->choices : other->size), other->discrete ? "choices" : "values");
+    TRY(check_order(mine->names, other->names, "action", error));
+    for (const struct spec_field *field = ours->fields; field < ours->fields + ours->field_count; field++) {
+        char shape[64], their_shape[64];
+        int index = spec_find_field(theirs, field->name);
+        if (index < 0)
+            return FAIL(error, DIRK_CONFLICT, "the task has no field \"%s\" (%s); add it with \"optional\": true%s",
+                        field->name, spell_shape(field, shape),
+                        field->type == FIELD_IMAGE ? ", or give --no-images" : "");
+        if (strcmp(spell_shape(field, shape), spell_shape(&theirs->fields[index], their_shape)) != 0)
+            return FAIL(error, DIRK_CONFLICT, "\"%s\" is %s, but in the task %s", field->name, shape, their_shape);
+        TRY(check_order(field->names, theirs->fields[index].names, field->name, error));
+    }
+    for (const struct spec_field *field = theirs->fields; field < theirs->fields + theirs->field_count; field++) {
+        int index = spec_find_field(ours, field->name);
+        if (!field->optional && (index < 0 || ours->fields[index].optional))
+            return FAIL(error, DIRK_CONFLICT, "the task requires the field \"%s\", which the recording %s", field->name,
+                        index < 0 ? "lacks" : "may lack");
+    }
+    return DIRK_OK;
+}
+
+dirk_status uploader_start(struct uploader *uploader, const struct import *import, dirk_error *error)
+{
+    if (uploader->started)
+        return DIRK_OK;
+    uploader->started = true;
+    json_auto_t *task = NULL;
+    dirk_status status = api_get(uploader->client, &task, error, "/tasks/%s", uploader->task);
+    uploader->created = status == DIRK_NOT_FOUND;
+    if (uploader->created)
+        return api_send(uploader->client, (struct api_call){"PUT", import->spec.json}, NULL, error, "/tasks/%s",
+                        uploader->task);
+    TRY(status);
+    const char *epoch = fields_text(task, "epoch");
+    uploader->is_origin = epoch && strcmp(epoch, import->epoch) == 0;
+    uploader->had_rollouts = fields_integer(json_object_get(task, "counts"), "rollouts") > 0;
+    struct spec spec;
+    status = spec_parse(json_object_get(task, "spec"), &spec, error);
+    if (status == DIRK_OK && check_fit(&import->spec, &spec, error) != DIRK_OK)
+        status = error_prefix(error, "the recording does not fit the task %s", uploader->task);
+    spec_free(&spec);
+    return status;
+}
+
+static void write_piece(void *file, const uint8_t *data, size_t size)
+{
+    fwrite(data, 1, size, file);
+}
+
+/* A large body goes through a file, so that memory does not grow with the rollout. */
+static dirk_status spool_body(const struct parcel *parcel, struct mapped_file *body, dirk_error *error)
+{
+    const struct tensors *tensors = &parcel->rollout.tensors;
+    struct buffer header = {0};
+    FILE *file;
+    TRY(scratch_file_open(NULL, &file, error));
+    dirk_status status = safetensors_encode_header(tensors, &header, error);
+    if (status == DIRK_OK) {
+        write_piece(file, header.data, header.size);
+        for (size_t i = 0; i < tensors->count; i++)
+            parcel_stream(parcel, &tensors->items[i], write_piece, file);
+        status = scratch_file_rewind(file, error);
+    }
+    if (status == DIRK_OK)
+        status = mapped_file_of(body, fileno(file), "a temporary file", error);
+    buffer_free(&header);
+    fclose(file);
+    return status;
+}
+
+static void release_sent(void *body, size_t sent, size_t received)
+{
+    (void)sent, (void)received;
+    mapped_file_release(body);
+}
+
+static dirk_status put_rollout(struct uploader *uploader, const struct parcel *parcel, dirk_error *error)
+{
+    const struct tensors *tensors = &parcel->rollout.tensors;
+    size_t size = 0;
+    for (size_t i = 0; i < tensors->count; i++)
+        size += tensors->items[i].size;
+    struct buffer small = {0};
+    struct mapped_file large = {0};
+    dirk_status status =
+        size < BODY_IN_MEMORY_BYTES ? safetensors_encode(tensors, &small, error) : spool_body(parcel, &large, error);
+    char path[3 * IDENTIFIER_MAX_BYTES];
+    snprintf(path, sizeof path, "/tasks/%s/rollouts/%s", uploader->task, parcel->id);
+    const dirk_request request = {"PUT", path, large.size ? large.data : small.data, small.size + large.size,
+                                  SAFETENSORS_MEDIA_TYPE};
+    dirk_reply reply = {0};
+    if (status == DIRK_OK)
+        status = api_request(uploader->client, &request, (struct api_pace){0, release_sent, &large}, &reply, error);
+    uploader->added += reply.code == 201;
+    buffer_free(&small);
+    mapped_file_close(&large);
+    return status;
+}
+
+static dirk_status post_labels(struct uploader *uploader, const struct parcel *parcel, dirk_error *error)
+{
+    size_t count = json_array_size(parcel->labels);
+    size_t batch = LABELED_VALUES_A_REQUEST / (4 + tensor_count(parcel->rollout.action) / parcel->rollout.steps);
+    json_auto_t *id = json_string(parcel->id);
+    for (size_t first = 0; first < count; first += batch) {
+        json_auto_t *labels = json_array(), *body = json_pack("{sO}", "labels", labels);
+        for (size_t i = first; i < count && i < first + batch; i++)
+            if (!body || json_object_set(json_array_get(parcel->labels, i), "rollout", id) != 0 ||
+                json_array_append(labels, json_array_get(parcel->labels, i)) != 0)
+                return FAIL(error, DIRK_INVALID, "label %zu is no object, or memory ran out", i);
+        TRY(api_send(uploader->client, (struct api_call){"POST", body, .repeatable = true}, NULL, error,
+                     "/tasks/%s/labels", uploader->task));
+    }
+    return DIRK_OK;
+}
+
+static dirk_status send_parcel(struct uploader *uploader, struct parcel *parcel, dirk_error *error)
+{
+    json_auto_t *page = NULL;
+    if (uploader->had_rollouts)
+        TRY(api_get(uploader->client, &page, error, "/tasks/%s/rollouts?id=%s", uploader->task, parcel->id));
+    json_t *known = json_array_get(json_object_get(page, "rollouts"), 0);
+    /* An export's own ids may be taken by other rollouts, which the server tells by comparing them. */
+    if (!known || !(parcel->named_by_content || uploader->is_origin))
+        TRY(put_rollout(uploader, parcel, error));
+    /* Labels are sent again only if some are missing, so that later corrections stand. */
+    bool labeled = known && (uploader->is_origin || json_is_true(json_object_get(known, "excluded")) ||
+                             json_is_true(json_object_get(known, "withdrawn")) ||
+                             fields_integer(known, "labels") > parcel->rows - (parcel->corrects_driver ? 0 : 1));
+    return labeled ? DIRK_OK : post_labels(uploader, parcel, error);
+}
+
+dirk_status uploader_send(struct uploader *uploader, struct parcel *parcel, dirk_error *error)
+{
+    struct tensors *tensors = &parcel->rollout.tensors;
+    if (uploader->expert_name && parcel->rollout.expert_steps && !parcel->rollout.expert_name) {
+        tensors->metadata = tensors->metadata ? tensors->metadata : json_object();
+        if (json_object_set_new(tensors->metadata, "expert_name", json_string(uploader->expert_name)) != 0)
+            return FAIL(error, DIRK_INVALID, "the expert's name is not UTF-8");
+    }
+    return send_parcel(uploader, parcel, error) == DIRK_OK ? DIRK_OK : error_prefix(error, "rollout %s", parcel->id);
+}
