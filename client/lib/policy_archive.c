@@ -37,10 +37,11 @@ static dirk_status copy_in(struct archive *archive, FILE *file, const FTSENT *fo
 {
     char block[BLOCK_BYTES];
     off_t copied = 0;
-    for (size_t size; (size = fread(block, 1, sizeof block, file)) > 0; copied += (off_t)size) {
+    for (size_t size; !feof(file) && !ferror(file); copied += (off_t)size) {
+        size = fread(block, 1, sizeof block, file);
         if (copied == 0)
             TRY(policy_refuse_pointer(block, size, found->fts_path, error));
-        if (archive_write_data(archive, block, size) < 0)
+        if (size && archive_write_data(archive, block, size) < 0)
             return fail(archive, DIRK_IO, "pack", error);
     }
     if (ferror(file))

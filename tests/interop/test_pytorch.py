@@ -12,6 +12,7 @@ import torch
 from harness import ROOT
 from PIL import Image
 from torch.utils.data import DataLoader
+from trainers import OwnTrainer, eventually, is_running
 
 import dirk.torch
 
@@ -56,6 +57,30 @@ def test_loader_workers_give_every_sample_once(client, script_env, start):
     assert (batch["observation.front"] == pixels).all()
     assert batch["observation.state"][:, 1, 0].tolist() == batch["action"][:, 0, 0].tolist() == list(range(24))
     assert batch["action_mask"].sum(1).tolist() == [3, 3, 3, 3, 3, 3, 2, 1] * 3
+
+
+def test_a_job_with_loader_workers_is_cancelled_and_leaves_none_behind(start_server, tmp_path):
+    script = """
+import dirk.torch, multiprocessing, torch
+def train(dataset, previous):
+    if dataset.options.get("quick"):
+        return b"quick"
+    endless = torch.utils.data.RandomSampler(dataset, replacement=True, num_samples=10**12)
+    for step, batch in enumerate(torch.utils.data.DataLoader(dataset, 4, sampler=endless, num_workers=2)):
+        if step == 0:
+            print("loaders:", *(child.pid for child in multiprocessing.active_children()))
+dirk.torch.work(train, kind="mine")
+"""
+    with OwnTrainer(start_server("--launcher", "none"), tmp_path) as own:
+        worker = own.start(sys.executable, "-c", script, env={"DIRK_LIBRARY": os.environ["DIRK_LIBRARY"]})
+        own.advance()
+        loaders = own.job_once(lambda job: "loaders:" in job["log"])["log"].split("loaders:")[1].split()
+        assert len(loaders) == 2
+        own.configure(quick=True)
+        own.api.until("t", policy=1)
+        eventually(lambda: not any(map(is_running, loaders)))
+        own.stop(worker)
+        assert "gave job 1 up" in own.output()
 
 
 def test_memory_does_not_grow_with_the_frames(client, script_env):

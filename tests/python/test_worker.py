@@ -30,8 +30,8 @@ def train(dataset, previous):
 
 
 @pytest.fixture
-def own(start_server, tmp_path):
-    with OwnTrainer(start_server("--launcher", "none"), tmp_path) as own:
+def own(start_server, tmp_path, request):
+    with OwnTrainer(start_server("--launcher", "none", *getattr(request, "param", [])), tmp_path) as own:
         yield own
 
 
@@ -142,6 +142,7 @@ def test_a_worker_on_a_thread_stops_when_told(own, monkeypatch):
         dirk.work(train, kind="mine", client=dirk.connect(own.server.url, "wrong"))
 
 
+@pytest.mark.parametrize("own", [["--tls"]], indirect=True)
 def test_selection_follows_the_trainers_embeddings(own):
     # All states are alike to this trainer, but for four. To dirk they are evenly spread.
     code = """

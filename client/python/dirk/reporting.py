@@ -8,12 +8,14 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, SupportsFloat, TextIO
 
 from . import errors, native, native_worker
 
 WATCH_S = 0.1
+CLEANUP_S = 10.0
 CANCEL_SIGNAL = signal.SIGRTMAX - 1  # schedulers and training frameworks have uses for SIGUSR1 and SIGUSR2
 
 
@@ -118,13 +120,13 @@ def capturing(worker: ctypes.c_void_p) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def every_moment(check: Callable[[], object]) -> Iterator[None]:
-    """Meanwhile another thread calls `check`, until that returns true."""
+def every_moment(check: Callable[[], None]) -> Iterator[None]:
+    """Meanwhile another thread calls `check` again and again."""
     done = threading.Event()
 
     def watch() -> None:
-        while not done.wait(WATCH_S) and not check():
-            pass
+        while not done.wait(WATCH_S):
+            check()
 
     thread = threading.Thread(target=watch, name="dirk watcher", daemon=True)
     thread.start()
@@ -150,19 +152,20 @@ def _handling(number: int, handler: Callable[..., None]) -> Iterator[bool]:
 
 @contextlib.contextmanager
 def cancellable() -> Iterator[None]:
-    """Raises Cancelled in code that never calls `report`, and does so once, so that it can clean up."""
-    thread, armed = threading.get_ident(), True
+    """Raises Cancelled in code that never calls `report`, and again if it goes on: a `__del__` may swallow one."""
+    thread, armed, next_s = threading.get_ident(), True, 0.0
 
     def on_signal(*_: object) -> None:
         if armed:
             raise_if_cancelled()
 
-    def interrupt() -> bool:
-        if cancelled := bool(_channel.send(native_worker.worker_cancelled)):
+    def interrupt() -> None:
+        nonlocal next_s
+        if has_signals and time.monotonic() >= next_s and _channel.send(native_worker.worker_cancelled):
+            next_s = time.monotonic() + CLEANUP_S
             signal.pthread_kill(thread, CANCEL_SIGNAL)
-        return cancelled
 
-    with _handling(CANCEL_SIGNAL, on_signal) as has_signals, every_moment(interrupt if has_signals else lambda: True):
+    with _handling(CANCEL_SIGNAL, on_signal) as has_signals, every_moment(interrupt):
         try:
             yield
         finally:
