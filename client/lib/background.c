@@ -6,6 +6,8 @@
 
 #include "schema/clock.h"
 
+#define CANCEL_CHECK_S 0.05
+
 dirk_status background_start(struct background *background, void *(*work)(void *), void *context, dirk_error *error)
 {
     sigset_t all, before;
@@ -29,4 +31,14 @@ void background_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double a
     double whole_s, fraction_s = modf(clock_steady_s() + fmax(at_most_s, 0), &whole_s);
     const struct timespec end = {(time_t)whole_s, (long)(1e9 * fraction_s)};
     pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &end);
+}
+
+bool background_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double end_s,
+                           const dirk_client_options *client)
+{
+    double left_s = end_s - clock_steady_s();
+    if (left_s <= 0 || (client->cancelled && client->cancelled(client->context)))
+        return false;
+    background_wait(condition, mutex, fmin(left_s, CANCEL_CHECK_S));
+    return true;
 }

@@ -175,6 +175,16 @@ dirk_status feed_fetch(struct feed *feed, dirk_client *client, double wait_s, do
     return status;
 }
 
+void feed_await_policy(struct feed *feed, double end_s)
+{
+    const dirk_client_options *client = &feed->options.client;
+    pthread_mutex_lock(&feed->mutex);
+    while (feed->options.follows && feed->last.status == DIRK_OK && !feed->next.policy.version &&
+           background_wait_until(&feed->changed, &feed->mutex, end_s, client))
+        continue;
+    pthread_mutex_unlock(&feed->mutex);
+}
+
 static bool is_stopping(void *context)
 {
     return ((struct feed *)context)->stopping;

@@ -21,6 +21,10 @@ void feed_close(struct feed *feed);
 /* One attempt, which waits up to `wait_s` for a new policy unless one is ready. A damaged policy is a failure. */
 dirk_status feed_fetch(struct feed *feed, dirk_client *client, double wait_s, double patience_s, dirk_error *error);
 
+/* Leaves the waiting for a policy to the feed's thread, so that it is downloaded once. Returns early if the thread does
+ * not follow the server or is in trouble, or if the client is cancelled. */
+void feed_await_policy(struct feed *feed, double end_s);
+
 /* Moves what is new into the briefing. It never waits for the network or the disk. */
 void feed_take(struct feed *feed, struct briefing *briefing);
 void feed_take_terms(struct feed *feed, struct terms *terms);

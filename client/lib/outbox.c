@@ -8,7 +8,6 @@
 #include "schema/clock.h"
 
 #define SILENCE_S 30.0
-#define CANCEL_CHECK_S 0.05
 
 enum {
     MOST_HELD_SEGMENTS = 16,
@@ -222,14 +221,13 @@ dirk_status outbox_flush(struct outbox *outbox, double timeout_s, bool persisten
     pthread_mutex_lock(&outbox->mutex);
     uint64_t ticket = ++outbox->asked;
     pthread_cond_broadcast(&outbox->changed);
-    bool over, cancelled = false;
-    while (!(over = flush_is_over(outbox, ticket, persistent)) && !cancelled && clock_steady_s() < end_s) {
-        background_wait(&outbox->changed, &outbox->mutex, fmin(end_s - clock_steady_s(), CANCEL_CHECK_S));
-        cancelled = client->cancelled && client->cancelled(client->context);
-    }
+    while (!flush_is_over(outbox, ticket, persistent) &&
+           background_wait_until(&outbox->changed, &outbox->mutex, end_s, client))
+        continue;
+    bool over = flush_is_over(outbox, ticket, persistent);
     const dirk_error sending = outbox->state.sending;
     pthread_mutex_unlock(&outbox->mutex);
-    if (!over && cancelled)
+    if (!over && clock_steady_s() < end_s)
         return FAIL(error, DIRK_CANCELLED, "the sending was cancelled");
     if (sending.status != DIRK_OK)
         return FAIL(error, over ? sending.status : DIRK_UNAVAILABLE, "%s", sending.message);

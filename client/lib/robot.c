@@ -205,8 +205,10 @@ dirk_status dirk_robot_wait(dirk_robot *robot, double timeout_s, bool *arrived, 
 {
     *arrived = false;
     TRY(check_process(robot, error));
+    const double end_s = clock_steady_s() + fmax(timeout_s, 0);
+    feed_await_policy(robot->feed, end_s);
     if (!feed_has_policy(robot->feed))
-        TRY(fetch_until(robot, clock_steady_s() + fmax(timeout_s, 0), true, error));
+        TRY(fetch_until(robot, end_s, true, error));
     *arrived = feed_has_policy(robot->feed);
     return DIRK_OK;
 }

@@ -83,6 +83,24 @@ atexit.register(task.upload, [[0, 0]], [0])
     assert (result.returncode, result.stderr, task.status().counts.rollouts) == (0, b"", 1)
 
 
+def test_a_robot_left_open_at_exit_sends_its_steps_and_a_forked_child_leaves_it_alone(task, script_env):
+    script = """
+robot.begin()
+robot.record([0, 0], [0])
+if not os.fork():
+    try:
+        robot.finish()
+    except dirk.ConflictError as refusal:
+        print(refusal)
+    sys.exit()
+assert os.wait()[1] == 0
+"""
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", PRELUDE + script]
+    result = subprocess.run(command, env=script_env, capture_output=True, timeout=60)
+    assert (result.returncode, result.stderr, task.status().counts.rollouts) == (0, b"", 1)
+    assert b"open another after a fork" in result.stdout
+
+
 def test_a_long_poll_holds_up_no_other_thread(task):
     with ThreadPoolExecutor(9) as pool:
         waiting = pool.submit(task.wait, lambda status: status.counts.rollouts == 32)

@@ -40,7 +40,7 @@ def test_the_policy_is_the_same_from_the_robot_a_file_and_the_cli(server, task, 
         dirk.Policy(tmp_path / "absent")
 
 
-def test_the_policy_changes_only_between_episodes(task):
+def test_the_policy_changes_only_between_episodes(task, tmp_path):
     with task.robot(patience=60) as robot:
         assert (robot.begin(), robot.policy_file, robot.wait(0)) == (None, None, False)
         train(task)
@@ -51,6 +51,7 @@ def test_the_policy_changes_only_between_episodes(task):
         assert task.publish(b"weights", format="onnx") == 2
         assert robot.act([0, 0]).shape == (1,)
         assert (robot.begin(), robot.policy_format, robot.policy_file) == (2, "onnx", b"weights")
+        assert robot.save_policy(tmp_path / "policy").read_bytes() == b"weights"
 
 
 def test_recorded_steps_become_a_rollout(server, client):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import time
 
@@ -104,8 +105,9 @@ def test_policies_and_rollouts_travel_by_themselves(server, open_robot):
     robot = open_robot()
     robot.episode()
     server.operator.until("t", lambda status: status["counts"]["rollouts"] == 1)
+    robot.send("wait", seconds=60)
     push(server, b"first")
-    eventually(lambda: robot("begin").policy == 1)
+    assert robot.receive().arrived and robot("begin").policy == 1
     server.kill()
     robot.episode()
     server.start()
@@ -252,6 +254,20 @@ def test_with_no_room_at_all_rollouts_go_up_from_memory_or_are_reported_lost(ser
     server.stop()
     assert "is only in memory" in robot.episode(IO).message
     assert "1 rollouts are lost" in robot("close", IO).message
+
+
+def test_a_disk_that_fails_and_recovers_loses_nothing(server, open_robot):
+    robot = open_robot()
+    server.stop()
+    limits = resource.prlimit(robot.process.pid, resource.RLIMIT_FSIZE)
+    for name, size in (("no-box", 0), ("half-written", 200)):
+        resource.prlimit(robot.process.pid, resource.RLIMIT_FSIZE, (size, limits[1]))
+        assert "cannot write" in robot.episode(IO, id=name, meta=["note", "x" * 200]).message
+    resource.prlimit(robot.process.pid, resource.RLIMIT_FSIZE, limits)
+    robot.episode(id="recovered")
+    robot.kill()
+    server.start().cli("spool", "send")
+    assert ids(server) == ["no-box", "half-written", "recovered"]
 
 
 def test_a_spool_that_cannot_be_made_is_refused_at_once(server, open_robot):

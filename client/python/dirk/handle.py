@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import NoReturn, TypeVar
 
-from . import errors
+from . import errors, helper
 
 T = TypeVar("T")
 CANCELLING_S = 1.0  # time for libdirk to let go, so that a program does not exit with a request under way
@@ -66,10 +66,11 @@ class Handle:
         main = threading.main_thread()  # no longer alive in atexit, where a thread may not start
         if threading.current_thread() is not main or not main.is_alive() or self._user == main.ident:
             return self.call(watched)
-        helper = threading.Thread(target=settle, name=f"dirk {self.name}", daemon=True)
+        running = threading.Lock()
+        running.acquire()
         try:
-            helper.start()
-            helper.join()
+            helper.start(f"dirk {self.name}", settle, running)
+            running.acquire()
         except BaseException:
             with self._flag_lock:
                 abandoned = True
@@ -93,9 +94,15 @@ class Handle:
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a {self.name} cannot be pickled or deeply copied: make another")
 
+    def close_if_idle(self) -> None:
+        if self._lock.acquire(blocking=False):
+            try:
+                self.close()
+            except errors.Error as loss:
+                warnings.warn(str(loss), RuntimeWarning, stacklevel=2)
+            finally:
+                self._lock.release()
+
     def __del__(self) -> None:
-        try:
-            self.flag.value = b""
-            self._free(self._pointer)
-        except errors.Error as loss:
-            warnings.warn(str(loss), RuntimeWarning, stacklevel=2)
+        if self._pointer:
+            self.close_if_idle()

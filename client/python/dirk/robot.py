@@ -1,16 +1,20 @@
 """Acting and recording step by step: dirk.h's robot."""
 
+import atexit
 import ctypes
 import json
 import math
+import os
 import warnings
+import weakref
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, Literal, SupportsFloat, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import errors, native, values
+from . import errors, native, policy_files, values
 from .connection import Options
 from .handle import Handle
 from .policy import Assessment, read_assessment
@@ -39,14 +43,25 @@ def _close(robot: ctypes.c_void_p) -> None:
         warnings.warn(str(waiting), RuntimeWarning, stacklevel=4)
 
 
+_handles: weakref.WeakSet[Handle] = weakref.WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    """Later, the modules that closing needs may be gone."""
+    for handle in list(_handles):
+        handle.close_if_idle()
+
+
 class Robot:
     """From `Task.robot`. For each episode: `begin`; for each step `act` and `record`; then `finish`.
 
-    None of them waits for the network, unless it has `patience`. `spec` is the task's, as of the last `begin`.
+    None of them waits for the network, unless it has `patience`. `spec` and `epoch` are as of the last `begin`.
     """
 
     def __init__(self, options: Options, task: str, settings: native.RobotOptions) -> None:
         self._handle = Handle("robot", _close)
+        _handles.add(self._handle)
         name = native.text(task, "task")
         settings.client = options.for_handle(self._handle)
         self._call = self._handle.request if settings.patience_s else self._handle.call
@@ -60,6 +75,7 @@ class Robot:
     def _read_spec(self, robot: ctypes.c_void_p) -> None:
         state = native.robot_inspect(robot).contents
         self.spec: dict[str, Any] = json.loads(state.spec)
+        self.epoch: str = state.epoch.decode()
         self._action_size: int = state.action_size
 
     def _inspect(self, read: Callable[[native.RobotState], T]) -> T:
@@ -79,6 +95,13 @@ class Robot:
     def policy_file(self) -> bytes | None:
         """For a robot that runs another format itself."""
         return self._inspect(lambda state: native.copy(state.policy_file, state.policy_size) if state.policy else None)
+
+    def save_policy(self, path: str | os.PathLike[str]) -> Path:
+        """Writes the policy in force as a file, or as a new folder if it was published as one."""
+        file, tag = self.policy_file, self.policy_format
+        if file is None or tag is None:
+            raise errors.NotFoundError("the task had no policy when this episode began")
+        return policy_files.save(file, tag, path)
 
     @property
     def steps(self) -> int:

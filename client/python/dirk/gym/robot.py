@@ -68,8 +68,9 @@ class Robot:
         self._success = success
         self._recorded_seeds, self._evaluation_seeds = np.random.default_rng(seed).spawn(2)
         self._actions = spaces.actions(env.action_space)
-        repeatable = {"segment_mb": 64, "segment_seconds": math.inf} if patience else {}  # no cut by the clock
-        self.robot = task.robot(patience=patience, **(repeatable | options))
+        if patience:  # no cut by the clock, so that a run repeats
+            options = {"segment_mb": 64, "segment_seconds": math.inf, **options}
+        self.robot = task.robot(patience=patience, **options)
         images = image_fields(self.robot.spec)
         self._observations = spaces.Observations(env.observation_space, images)
         observed = env.observation_space.keys() if isinstance(env.observation_space, gymnasium.spaces.Dict) else ()
