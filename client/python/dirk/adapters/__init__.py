@@ -1,0 +1,1 @@
+"""Other projects' robots, on the loop. docs/adapters.md is the manual."""
