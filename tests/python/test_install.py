@@ -7,7 +7,8 @@ import sys
 import tarfile
 
 import pytest
-from harness import ROOT
+from harness import BUILD, ROOT
+from python.installation import check_installation
 
 VERSION = re.search(r'"(.*)"', (ROOT / "schema/version.h").read_text())[1]
 
@@ -16,7 +17,7 @@ def pip_install(source, target, **env):
     """Uses the environment's setuptools, so that it needs no network."""
     command = [sys.executable, "-m", "pip", "install", ".", "--target", target]
     command += ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
-    plain = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "MFLAGS"))}
+    plain = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "MFLAGS", "DIRK_"))}
     return subprocess.run(command, cwd=source, env=plain | env, capture_output=True, text=True)
 
 
@@ -29,26 +30,18 @@ def unpacked_sdist(tmp_path):
     return tmp_path / f"dirk-{VERSION}"
 
 
-def test_pip_install_gives_a_package_that_works_outside_the_checkout(server, tmp_path):
+def test_pip_install_gives_a_package_that_runs_a_loop_outside_the_checkout(tmp_path):
     target = tmp_path / "target"
-    result = pip_install(ROOT, target)
+    result = pip_install(ROOT, target, DIRK_BUILD=str(BUILD))  # with what is built already
     assert result.returncode == 0, result.stderr
     assert (target / "dirk/py.typed").exists()
     assert re.search(r"Tag: py3-none-linux_\w+", (target / f"dirk-{VERSION}.dist-info/WHEEL").read_text())
-
-    script = """
-import dirk, dirk.gym, gymnasium
-task = dirk.connect().create_task("t", dirk.gym.spec(gymnasium.make("CartPole-v1")))
-task.upload([[0, 0, 0, 0]], [1], expert=True)
-print(dirk.__version__, dirk.native._library._name, task.status().counts.labels)
-"""
-    env = server.env | {"PYTHONPATH": str(target)}
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=env, text=True)
-    assert output.split() == [VERSION, str(target / "dirk/libdirk.so"), "1"]
+    check_installation(sys.executable, target / "bin", tmp_path, PYTHONPATH=str(target))
 
 
 def test_a_missing_header_names_the_packages_and_installs_nothing(unpacked_sdist, tmp_path):
-    needed = [path for part in ("schema", "client/lib", "client/policy") for path in (ROOT / part).rglob("*.[ch]")]
+    needed = [path for part in ("schema", "client", "server") for path in (ROOT / part).rglob("*.[ch]")]
+    needed += (ROOT / "web").rglob("*.*")
     assert [path for path in needed if not (unpacked_sdist / path.relative_to(ROOT)).exists()] == []
 
     mocks = tmp_path / "bin"
@@ -59,5 +52,7 @@ def test_a_missing_header_names_the_packages_and_installs_nothing(unpacked_sdist
     bare = {"CPPFLAGS": "-nostdinc", "PKG_CONFIG_LIBDIR": str(mocks), "PATH": f"{mocks}:{os.environ['PATH']}"}
     result = pip_install(unpacked_sdist, tmp_path / "target", **bare)
     assert result.returncode != 0
-    assert re.search(r"libjansson-dev libcurl4-openssl-dev.*scripts/deps\.sh library", result.stderr)
+    assert re.search(
+        r"libjansson-dev libcurl4-openssl-dev.*libsqlite3-dev.*scripts/deps\.sh library programs", result.stderr
+    )
     assert not (tmp_path / "called").exists()
