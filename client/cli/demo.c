@@ -115,7 +115,7 @@ static dirk_status run_demo(struct invocation *invocation, dirk_error *error)
 {
     if (invocation->connection.url || invocation->connection.token || invocation->connection.data_dir)
         return FAIL(error, DIRK_INVALID,
-                    "the demo starts a server of its own, so it takes no --url, --token or --data");
+                    "the demo starts a server of its own, so it takes no --url, --token-file or --data");
     setvbuf(stdout, NULL, _IOLBF, 0);
     command_catch_stop_signals();
     sigaction(SIGHUP, &(struct sigaction){.sa_handler = stop_once}, NULL);

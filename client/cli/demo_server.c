@@ -3,12 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXIT_NOT_FOUND = 127 };
+#include "client/cli/server_program.h"
 
 /* Never returns. A session of its own keeps Ctrl-C from the server, so that the demo can stop it last. */
 static void become_server(pid_t parent, int output, const char *data_dir, const char *launcher)
@@ -16,14 +15,7 @@ static void become_server(pid_t parent, int output, const char *data_dir, const 
     if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent || dup2(output, STDOUT_FILENO) < 0)
         _exit(1);
     const char *words[] = {"dirkd", "--data", data_dir, "--listen", "127.0.0.1:0", "--launcher", launcher, NULL};
-    char sibling[PATH_MAX + sizeof "dirkd"] = "";
-    char *slash = readlink("/proc/self/exe", sibling, PATH_MAX - 1) > 0 ? strrchr(sibling, '/') : NULL;
-    if (slash) {
-        memcpy(slash + 1, "dirkd", sizeof "dirkd");
-        execv(sibling, (char **)words);
-    }
-    execvp(words[0], (char **)words);
-    _exit(EXIT_NOT_FOUND);
+    server_program_become(words);
 }
 
 dirk_status demo_server_start(struct demo_server *server, const char *data_dir, const char *launcher, dirk_error *error)
@@ -63,11 +55,5 @@ dirk_status demo_server_stop(struct demo_server *server, dirk_error *error)
     if (server->output)
         fclose(server->output);
     *server = (struct demo_server){0};
-    if (WIFSIGNALED(ending))
-        return FAIL(error, DIRK_UNAVAILABLE, "dirkd was ended by a signal: %s", strsignal(WTERMSIG(ending)));
-    if (WEXITSTATUS(ending) == EXIT_NOT_FOUND)
-        return FAIL(error, DIRK_NOT_FOUND, "cannot run dirkd: it is neither beside dirk nor on PATH");
-    if (WEXITSTATUS(ending) != 0)
-        return FAIL(error, DIRK_UNAVAILABLE, "dirkd failed with exit status %d", WEXITSTATUS(ending));
-    return DIRK_OK;
+    return server_program_explain(ending, error);
 }

@@ -28,17 +28,16 @@ static void join(char path[PATH_MAX], const char *folder, const char *name)
 
 dirk_status spool_locate(const char *given, char spool[PATH_MAX], dirk_error *error)
 {
-    const char *chosen = given ? given : getenv("DIRK_SPOOL"), *ending = "";
+    const char *chosen = given ? given : getenv("DIRK_SPOOL");
     char usual[PATH_MAX], here[PATH_MAX] = "";
     if (!chosen || !*chosen) {
-        if (discovery_default_data_dir(usual, error) != DIRK_OK)
+        if (!discovery_user_folder("XDG_DATA_HOME", ".local/share", "dirk-spool", usual))
             return FAIL(error, DIRK_INVALID, "HOME is not set, so name a folder for unsent rollouts with DIRK_SPOOL");
         chosen = usual;
-        ending = "-spool";
     }
     if (*chosen != '/' && !getcwd(here, sizeof here))
         return FAIL(error, DIRK_IO, "cannot find the spool %s: %m", chosen);
-    if (snprintf(spool, PATH_MAX, "%s%s%s%s", here, *here ? "/" : "", chosen, ending) > LONGEST_SPOOL_PATH_BYTES)
+    if (snprintf(spool, PATH_MAX, "%s%s%s", here, *here ? "/" : "", chosen) > LONGEST_SPOOL_PATH_BYTES)
         return FAIL(error, DIRK_INVALID, "the spool's path is too long");
     return DIRK_OK;
 }

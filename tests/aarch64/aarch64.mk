@@ -10,7 +10,9 @@ CROSS := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFIG_PATH= \
 	PKG_CONFIG_LIBDIR=$(SYSROOT_LIBRARIES)/pkgconfig:$(SYSROOT_LIBRARIES)/openblas-pthread/pkgconfig:$(SYSROOT)/usr/share/pkgconfig
 CROSS_SETTINGS := BUILD=$(AARCH64) CC="$(CROSS_CC)" DEPS=
 QEMU := qemu-aarch64 -cpu cortex-a72 -L $(SYSROOT) -E LD_LIBRARY_PATH=$(AARCH64):$(SYSROOT_PATH)
-AARCH64_UNIT_TESTS := $(UNIT_TESTS:$(BUILD)/%=$(AARCH64)/%)
+# The other C tests are of the trainer and the simulator, which are no part of libdirk, and slow under qemu.
+AARCH64_TESTS ?= test_layers test_policy
+AARCH64_UNIT_TESTS := $(AARCH64_TESTS:%=$(AARCH64)/tests/%)
 
 $(SYSROOT)/unpacked: tests/aarch64/sysroot.sh tests/aarch64/aarch64.mk | deps
 	@scripts/deps.sh aarch64
@@ -20,7 +22,7 @@ $(SYSROOT)/unpacked: tests/aarch64/sysroot.sh tests/aarch64/aarch64.mk | deps
 library-aarch64: $(SYSROOT)/unpacked ## Cross-build libdirk.so for 64-bit ARM, in build/aarch64
 	@$(CROSS) $(MAKE) $(CROSS_SETTINGS) library
 
-test-aarch64: all library-aarch64 $(VENV)/installed ## Run the C tests and libdirk's tests for 64-bit ARM, under qemu
+test-aarch64: all library-aarch64 $(VENV)/installed ## Run libdirk's tests for 64-bit ARM, under qemu
 	@$(CROSS) $(MAKE) $(CROSS_SETTINGS) $(AARCH64_UNIT_TESTS)
 	@$(CROSS_CC) -Ischema -Iclient/lib -Iclient/policy tests/service/libdirk_driver.c -o $(AARCH64)/driver \
 		-L$(AARCH64) -ldirk -ljansson
