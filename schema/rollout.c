@@ -61,8 +61,8 @@ static dirk_status check_actions(const struct spec_action *action, const struct 
     return DIRK_OK;
 }
 
-static dirk_status check_offsets(const struct tensor *frames, const struct tensor *offsets, size_t steps,
-                                 dirk_error *error)
+dirk_status rollout_check_offsets(const struct tensor *frames, const struct tensor *offsets, size_t steps,
+                                  dirk_error *error)
 {
     if (frames->dtype != DTYPE_U8 || frames->rank != 1 || !offsets)
         return FAIL(error, DIRK_INVALID, "%s: must be encoded frames end to end (U8), with a tensor %s.offsets",
@@ -91,7 +91,7 @@ static dirk_status bind_observation(const struct spec *spec, size_t index, struc
         return check_numbers(tensor, rollout->steps, (size_t)field->size, error);
     rollout_tensor_name(field->name, true, name);
     rollout->offsets[index] = tensors_find(&rollout->tensors, name);
-    return check_offsets(tensor, rollout->offsets[index], rollout->steps, error);
+    return rollout_check_offsets(tensor, rollout->offsets[index], rollout->steps, error);
 }
 
 static bool is_known(const struct spec *spec, const struct tensors *tensors, const char *name)
@@ -171,6 +171,34 @@ static dirk_status bind_expert(struct rollout *rollout, dirk_error *error)
     return DIRK_OK;
 }
 
+static size_t count_observed_steps(const struct spec *spec, const struct tensors *tensors)
+{
+    for (size_t i = 0; i < spec->field_count; i++) {
+        char name[TENSOR_MAX_NAME_BYTES + 1];
+        bool image = spec->fields[i].type == FIELD_IMAGE;
+        rollout_tensor_name(spec->fields[i].name, image, name);
+        const struct tensor *tensor = tensors_find(tensors, name);
+        if (tensor && tensor->rank && tensor->shape[0] && tensor->size)
+            return tensor->shape[0] - image;
+    }
+    return 0;
+}
+
+/* Whoever carried the cameras along the trail went straight on at every step, and so gave a demonstration. */
+static dirk_status imply_action(const struct spec *spec, struct tensors *tensors, dirk_error *error)
+{
+    size_t steps = count_observed_steps(spec, tensors);
+    struct buffer choices = {0};
+    for (size_t step = 0; step < steps && step <= ROLLOUT_MAX_STEPS; step++)
+        buffer_append(&choices, &(int32_t){spec_implied_choice(spec)}, sizeof(int32_t));
+    TRY(tensors_adopt(tensors, "action", DTYPE_I32, 0, &choices, error));
+    if (tensors_find(tensors, "expert") || json_object_get(tensors->metadata, "expert"))
+        return DIRK_OK;
+    if (!tensors->metadata)
+        tensors->metadata = json_object();
+    return json_object_set_new(tensors->metadata, "expert", json_true()) ? FAIL_NO_MEMORY(error) : DIRK_OK;
+}
+
 dirk_status rollout_bind(const struct spec *spec, struct rollout *rollout, dirk_error *error)
 {
     *rollout = (struct rollout){.tensors = rollout->tensors};
@@ -179,6 +207,8 @@ dirk_status rollout_bind(const struct spec *spec, struct rollout *rollout, dirk_
         if (!is_known(spec, tensors, tensors->items[i].name))
             return FAIL(error, DIRK_INVALID, "%s: neither the task's spec nor a rollout has such a field",
                         tensors->items[i].name);
+    if (!tensors_find(tensors, "action") && spec_implied_choice(spec) >= 0)
+        TRY(imply_action(spec, &rollout->tensors, error));
     const struct tensor *action = tensors_find(tensors, "action");
     if (!action)
         return FAIL(error, DIRK_INVALID, "action: is required");

@@ -43,6 +43,10 @@ dirk_status rollout_from_safetensors(const struct spec *spec, const void *data, 
 dirk_status rollout_bind(const struct spec *spec, struct rollout *rollout, dirk_error *error);
 void rollout_free(struct rollout *rollout);
 
+/* Checks an image field's two tensors. `offsets` may be NULL, which is an error. */
+dirk_status rollout_check_offsets(const struct tensor *frames, const struct tensor *offsets, size_t steps,
+                                  dirk_error *error);
+
 /* Decodes every frame, or those of one step. */
 dirk_status rollout_check_step_frames(const struct spec *spec, const struct rollout *rollout, size_t step,
                                       dirk_error *error);
@@ -50,6 +54,9 @@ dirk_status rollout_check_frames(const struct spec *spec, const struct rollout *
 
 /* The encoded frame that an image field has at a step; `*size` is 0 for "no new frame". */
 const uint8_t *rollout_frame(const struct rollout *rollout, size_t field, size_t step, size_t *size);
+
+/* Appends the frame that a JSON value holds in base64, or nothing for null. */
+dirk_status frame_from_json(json_t *value, struct buffer *frames, dirk_error *error);
 
 /* Whether an expert controlled the step, and the tensor that holds what they meant on such steps. */
 bool rollout_is_expert_step(const struct rollout *rollout, size_t step);

@@ -45,7 +45,7 @@ static dirk_status read_column(const struct spec *spec, const char *name, enum c
     return tensors_adopt(tensors, name, dtypes[kind], kind == COLUMN_VECTORS ? size : 0, &data, error);
 }
 
-static dirk_status append_frame(json_t *value, struct buffer *frames, dirk_error *error)
+dirk_status frame_from_json(json_t *value, struct buffer *frames, dirk_error *error)
 {
     if (json_is_null(value))
         return DIRK_OK;
@@ -74,7 +74,7 @@ static dirk_status read_frames(const char *field, json_t *steps, struct tensors 
     dirk_status status = DIRK_OK;
     buffer_append(&offsets, &(int64_t){0}, sizeof(int64_t));
     for (size_t step = 0; status == DIRK_OK && step < json_array_size(steps); step++) {
-        if (append_frame(json_array_get(steps, step), &frames, error) != DIRK_OK)
+        if (frame_from_json(json_array_get(steps, step), &frames, error) != DIRK_OK)
             status = error_prefix(error, "%s[%zu]", name, step);
         buffer_append(&offsets, &(int64_t){(int64_t)frames.size}, sizeof(int64_t));
     }

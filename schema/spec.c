@@ -58,14 +58,16 @@ static dirk_status parse_field(const char *name, json_t *json, struct spec_field
         return FAIL(error, DIRK_INVALID, "%s: a name that ends in .offsets is reserved for image fields' tensors",
                     path);
 
-    *field = (struct spec_field){.name = name, .policy = true};
+    *field = (struct spec_field){.name = name};
     TRY(parse_type(json, path, field_types, &field->type, error));
-    json_t *type;
+    json_t *type, *crop = NULL, *resize = NULL;
+    field->policy = !json_is_string(json_object_get(json, "view_of"));
     const struct field vector_fields[] = {
         {"type", .any = &type},
         {"size", .integer = &field->size, .min = 1, .max = SPEC_MAX_VECTOR_SIZE, .required = true},
         {"names", .array = &field->names},
         {"units", .array = &field->units},
+        {"mirror", .array = &field->mirror},
         {"policy", .boolean = &field->policy},
         {"optional", .boolean = &field->optional},
         {0},
@@ -74,11 +76,17 @@ static dirk_status parse_field(const char *name, json_t *json, struct spec_field
         {"type", .any = &type},
         {"width", .integer = &field->width, .min = 1, .max = SPEC_MAX_IMAGE_SIDE_PX, .required = true},
         {"height", .integer = &field->height, .min = 1, .max = SPEC_MAX_IMAGE_SIDE_PX, .required = true},
+        {"crop", .object = &crop},
+        {"resize", .object = &resize},
+        {"view_of", .text = &field->view_of},
+        {"correction", .any = &field->correction},
         {"policy", .boolean = &field->policy},
         {"optional", .boolean = &field->optional},
         {0},
     };
     TRY(fields_parse(json, path, field->type == FIELD_IMAGE ? image_fields : vector_fields, error));
+    if (field->type == FIELD_IMAGE)
+        return spec_parse_picture(crop, resize, path, field, error);
     return check_names_and_units(field->names, field->units, field->size, path, error);
 }
 
@@ -119,6 +127,7 @@ static dirk_status parse_discrete_action(json_t *json, struct spec_action *actio
     const struct field fields[] = {
         {"type", .any = &type},
         {"names", .array = &action->names, .min = 2, .max = SPEC_MAX_ACTION_SIZE, .required = true},
+        {"mirror", .array = &action->mirror},
         {0},
     };
     TRY(fields_parse(json, "action", fields, error));
@@ -144,6 +153,7 @@ static dirk_status parse_action(json_t *json, struct spec_action *action, dirk_e
         {"high", .array = &high},
         {"names", .array = &action->names},
         {"units", .array = &action->units},
+        {"mirror", .array = &action->mirror},
         {0},
     };
     TRY(fields_parse(json, "action", fields, error));
@@ -173,6 +183,7 @@ dirk_status spec_parse(json_t *json, struct spec *spec, dirk_error *error)
     TRY(fields_parse(json, "", fields, error));
     TRY(parse_observation(observation, spec, error));
     TRY(parse_action(action, &spec->action, error));
+    TRY(spec_check_views(spec, error));
     spec->settings = json_pack("{sf}", "fps", spec->fps);
     if (!spec->settings)
         return FAIL_NO_MEMORY(error);

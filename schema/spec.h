@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "schema/error.h"
+#include "schema/spec_head.h"
 
 enum {
     SPEC_MAX_FIELDS = 32,
@@ -14,15 +15,28 @@ enum {
     SPEC_MAX_ACTION_SIZE = 256,
     SPEC_MAX_IMAGE_SIDE_PX = 4096,
     SPEC_MAX_HIDDEN_LAYERS = 8,
+    SPEC_MAX_CAMERAS = 8, /* that the policy sees */
+    SPEC_MAX_PICTURE_SIDE_PX = 512,
+    SPEC_MAX_CONVOLUTIONS = 5,
+    SPEC_CHANNEL_MULTIPLE = 16,
+    SPEC_MAX_HISTORY_STEPS = 256,
+    SPEC_MAX_HISTORY_LAYERS = 4,
+    SPEC_ATTENTION_HEADS = 4,
+    SPEC_MAX_CHUNK_STEPS = 128,
     SPEC_MAX_LABELS_PER_ROUND = 10000,
 };
 
 enum field_type { FIELD_VECTOR, FIELD_IMAGE };
 enum selection { SELECT_AUTO, SELECT_RANDOM, SELECT_ALL };
 enum promotion { PROMOTE_AUTO, PROMOTE_MANUAL, PROMOTE_TRIAL };
-enum head_kind { HEAD_GAUSSIAN, HEAD_MIXTURE, HEAD_LATENT, HEAD_DIFFUSION, HEAD_AUTOREGRESSIVE };
 enum history_kind { HISTORY_STACK, HISTORY_LSTM, HISTORY_TRANSFORMER };
 enum control { CONTROL_AUTO, CONTROL_KEYS, CONTROL_STEERING, CONTROL_PAD, CONTROL_CLICK, CONTROL_SLIDERS };
+
+/* What a policy takes of a frame: a rectangle of it, and the size that this is brought to. In pixels. */
+struct spec_picture {
+    int64_t left, top, crop_width, crop_height;
+    int64_t width, height;
+};
 
 struct spec_field {
     const char *name;
@@ -32,6 +46,10 @@ struct spec_field {
     bool policy;           /* the policy sees it */
     bool optional;
     json_t *names, *units; /* of a vector's values, or NULL */
+    json_t *mirror;        /* of a vector: 1 or -1 for each value; or NULL */
+    struct spec_picture picture;
+    const char *view_of; /* the camera that a side camera stands in for, or NULL */
+    json_t *correction;  /* of a side camera: what to add to each value of the action, or the name of a choice */
 };
 
 struct spec_action {
@@ -40,6 +58,7 @@ struct spec_action {
     int64_t choices; /* of a discrete action */
     double low[SPEC_MAX_ACTION_SIZE], high[SPEC_MAX_ACTION_SIZE]; /* infinite where the spec gives none */
     json_t *names, *units;                                        /* or NULL */
+    json_t *mirror; /* 1 or -1 for each value, or the name of each choice's mirror image; or NULL */
 };
 
 struct spec_loop {
@@ -74,6 +93,13 @@ struct spec_learner {
     int head; /* enum head_kind */
     int64_t history_steps;
     int history_model; /* enum history_kind */
+    int64_t history_layers;
+    int64_t chunk_steps, chunk_executed; /* the actions that one decision predicts, and how many of them are taken */
+    struct spec_sampling sampling;
+    int64_t channels[SPEC_MAX_CONVOLUTIONS];
+    size_t channel_count;
+    int64_t shift_px;
+    double brightness;
     int64_t members;
     int64_t hidden[SPEC_MAX_HIDDEN_LAYERS];
     size_t hidden_count;
@@ -109,6 +135,16 @@ double spec_beta(const struct spec *spec, int64_t round);
 
 /* The index of an observation field, or -1. */
 int spec_find_field(const struct spec *spec, const char *name);
+
+/* Whether the field is an image that the policy sees, and how many such there are. */
+bool spec_is_camera(const struct spec_field *field);
+size_t spec_count_cameras(const struct spec *spec);
+
+/* The index of the discrete choice that a JSON string names, or -1. */
+int spec_find_choice(const struct spec_action *action, const json_t *name);
+
+/* The middle choice, where discrete side cameras turn back to it: a rollout then need record no action. Or -1. */
+int spec_implied_choice(const struct spec *spec);
 
 /* DIRK_CONFLICT if rollouts that were stored under `old` would not fit `new`. */
 dirk_status spec_check_change(const struct spec *old, const struct spec *new, dirk_error *error);

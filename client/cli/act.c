@@ -5,6 +5,7 @@
 #include "client/cli/command.h"
 #include "client/policy/inputs.h"
 #include "dirk_policy.h"
+#include "schema/rollout.h"
 #include "schema/values.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -12,9 +13,11 @@
 enum { FLOAT_DIGITS = 9 };
 
 static bool assess;
+static int64_t seed = -1;
 
 static const struct flag flags[] = {
     {{"assess", .boolean = &assess}, NULL, "Answer with an object that also says whether the policy asks for help"},
+    {{"seed", .integer = &seed, .max = FIELD_MAX_INTEGER}, "N", "Seed the draws of a head that samples"},
     {{0}},
 };
 
@@ -22,16 +25,19 @@ struct actor {
     dirk_policy *policy;
     struct spec spec;
     double *inputs;
+    struct buffer frames[SPEC_MAX_FIELDS];
 };
 
 static dirk_status load(struct actor *actor, const char *path, dirk_error *error)
 {
     TRY(dirk_policy_load_file(path, &actor->policy, error));
+    if (seed >= 0)
+        dirk_policy_seed(actor->policy, (uint64_t)seed);
     const char *text = dirk_policy_info(actor->policy);
     json_auto_t *info = NULL;
     TRY(fields_decode(text, strlen(text), "the policy's description", &info, error));
     TRY(spec_parse(json_object_get(info, "spec"), &actor->spec, error));
-    actor->inputs = calloc(inputs_count(&actor->spec), sizeof *actor->inputs);
+    actor->inputs = calloc(inputs_count(&actor->spec) + 1, sizeof *actor->inputs);
     return actor->inputs ? DIRK_OK : FAIL_NO_MEMORY(error);
 }
 
@@ -46,11 +52,14 @@ static dirk_status read_observation(struct actor *actor, json_t *object, dirk_va
         const struct spec_field *field = &actor->spec.fields[i];
         json_t *value = json_object_get(object, field->name);
         size_t size = inputs_of_field(field);
-        if (size == 0 || !value || json_is_null(value))
+        if (!field->policy || !value || json_is_null(value))
             continue;
-        if (values_from_json(value, size, inputs, error) != DIRK_OK)
+        struct buffer *frame = &actor->frames[i];
+        frame->size = 0;
+        if ((size ? values_from_json(value, size, inputs, error) : frame_from_json(value, frame, error)) != DIRK_OK)
             return error_prefix(error, "observation.%s", field->name);
-        values[(*count)++] = (dirk_value){field->name, DIRK_F64, inputs, size};
+        values[(*count)++] = size ? (dirk_value){field->name, DIRK_F64, inputs, size}
+                                  : (dirk_value){field->name, DIRK_IMAGE, frame->data, frame->size};
         inputs += size;
     }
     return DIRK_OK;
@@ -105,6 +114,8 @@ static dirk_status run(struct invocation *invocation, dirk_error *error)
         status = FAIL(error, DIRK_IO, "cannot read line %zu: %m", number);
     free(line);
     free(actor.inputs);
+    for (size_t i = 0; i < SPEC_MAX_FIELDS; i++)
+        buffer_free(&actor.frames[i]);
     spec_free(&actor.spec);
     dirk_policy_free(actor.policy);
     return status;
@@ -114,6 +125,6 @@ const struct command act_commands[] = {
     {"act", "POLICY_FILE", "Run a policy file on observations from standard input", run, flags,
      "Needs no server. Each line is a JSON object of observation fields, such as {\"state\": [0.1, 0.2]}, and gets "
      "its\n"
-     "action as one JSON line. An empty line starts a new episode."},
+     "action as one JSON line. An image is a JPEG or PNG in base64. An empty line starts a new episode."},
     {0},
 };

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "dirk_error.h"
 
@@ -39,12 +40,16 @@ DIRK_API const char *dirk_policy_info(const dirk_policy *policy);
 /* How many values dirk_policy_act writes: 1 for a discrete action, whose value is an index. */
 DIRK_API size_t dirk_policy_action_size(const dirk_policy *policy);
 
-/* Starts a new episode. */
+/* Starts a new episode: forgets the history, the last frames and the rest of an action chunk. It does not reseed. */
 DIRK_API void dirk_policy_reset(dirk_policy *policy);
 
-/* Writes the action, clipped to the task's bounds, and allocates nothing. Fields that the policy does not use are
- * passed over, since a task may gain fields later. A field that is missing (and not optional), has the wrong size or
- * holds a value that is not finite is DIRK_INVALID. */
+/* Restarts the draws of a head that samples. A policy that was just loaded has the seed that it was trained with. */
+DIRK_API void dirk_policy_seed(dirk_policy *policy, uint64_t seed);
+
+/* Takes the episode's next step, and writes the action, clipped to the task's bounds. It allocates nothing, but to
+ * decode a JPEG or PNG. Fields that the policy does not use are passed over, since a task may gain fields later. An
+ * image that is left out, or has a count of 0, means "no new frame". A field that is missing (and not optional), has
+ * the wrong size or holds a value that is not finite is DIRK_INVALID, and the step does not enter the history. */
 DIRK_API dirk_status dirk_policy_act(dirk_policy *policy, const dirk_value *observation, size_t count, float *action,
                                      dirk_error *error);
 

@@ -4,14 +4,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "client/policy/inputs.h"
 #include "client/policy/vectorised.h"
 
 enum { MOST_VALUES = 1 << 16, FEWEST_STATES = 16 };
 
-dirk_status guidance_create(struct guidance *guidance, const struct spec *spec, dirk_error *error)
+dirk_status guidance_create(struct guidance *guidance, const struct spec *spec, size_t point_size, dirk_error *error)
 {
-    *guidance = (struct guidance){.doubt = {1, 1, FLT_MAX}, .input_size = inputs_count(spec)};
+    *guidance = (struct guidance){.doubt = {1, 1, FLT_MAX}, .input_size = point_size};
     guidance->errors = calloc((size_t)(spec->action.size * spec->action.size), sizeof(float));
     return guidance->errors ? DIRK_OK : FAIL_NO_MEMORY(error);
 }

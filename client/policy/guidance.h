@@ -17,11 +17,11 @@ struct guidance {
     float *errors;
     struct doubt_scale doubt;
     size_t input_size, state_count;
-    float *states; /* [input_size, state_count]: a sample of the labeled states, normalised */
+    float *states; /* [input_size, state_count]: a sample of the labeled states, each a runner_point */
 };
 
 /* It starts with no errors, no states, and never asking. Call guidance_free whether or not it succeeds. */
-dirk_status guidance_create(struct guidance *guidance, const struct spec *spec, dirk_error *error);
+dirk_status guidance_create(struct guidance *guidance, const struct spec *spec, size_t point_size, dirk_error *error);
 void guidance_free(struct guidance *guidance);
 
 /* How many states it may hold, which is fewer where they are wide. */

@@ -1,6 +1,6 @@
 /* A discrete action as a softmax over its choices, with the cross-entropy as the loss. */
 #include "client/policy/dense.h"
-#include "client/policy/parts.h"
+#include "client/policy/heads.h"
 
 /* A choice this far behind counts as no further: its chance would be a denormal number, and those are slow. */
 #define LOWEST_LOGIT (-30.F)

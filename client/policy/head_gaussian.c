@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/policy/dense.h"
-#include "client/policy/parts.h"
+#include "client/policy/heads.h"
 
 /* A label pulls hardest when it is missed by this far, in spreads of the action. The same distance serves up to
  * TAIL_VALUES values, since the more there are, the less a slip looks like an honest miss. */

@@ -18,16 +18,22 @@ size_t inputs_count(const struct spec *spec)
 
 static size_t next_seen(const struct spec *spec, size_t index)
 {
-    while (index < spec->field_count && !inputs_of_field(&spec->fields[index]))
+    while (index < spec->field_count && !spec->fields[index].policy)
         index++;
     return index;
+}
+
+bool inputs_of_fields_match(const struct spec_field *a, const struct spec_field *b)
+{
+    return a->size == b->size && a->width == b->width && a->height == b->height &&
+           memcmp(&a->picture, &b->picture, sizeof a->picture) == 0 && strcmp(a->name, b->name) == 0;
 }
 
 bool inputs_match(const struct spec *a, const struct spec *b)
 {
     size_t i = next_seen(a, 0), j = next_seen(b, 0);
     for (; i < a->field_count && j < b->field_count; i = next_seen(a, i + 1), j = next_seen(b, j + 1))
-        if (a->fields[i].size != b->fields[j].size || strcmp(a->fields[i].name, b->fields[j].name) != 0)
+        if (!inputs_of_fields_match(&a->fields[i], &b->fields[j]))
             return false;
     return i == a->field_count && j == b->field_count;
 }

@@ -7,7 +7,8 @@
 size_t inputs_of_field(const struct spec_field *field);
 size_t inputs_count(const struct spec *spec);
 
-/* Whether each input means the same under both specs. */
+/* Whether each input and each picture means the same under both specs. */
+bool inputs_of_fields_match(const struct spec_field *a, const struct spec_field *b);
 bool inputs_match(const struct spec *a, const struct spec *b);
 
 void inputs_mark_absent(float *inputs, size_t count);

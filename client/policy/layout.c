@@ -1,6 +1,8 @@
 #include "client/policy/layout.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static size_t size_of(const struct parameter *parameter)
 {
@@ -23,6 +25,11 @@ size_t layout_claim_scratch(struct layout *layout, size_t per_row)
     return layout->scratch_per_row - per_row;
 }
 
+void layout_need_shared_scratch(struct layout *layout, size_t floats)
+{
+    layout->shared_scratch = floats > layout->shared_scratch ? floats : layout->shared_scratch;
+}
+
 const struct parameter *layout_parameters(const struct layout *layout, size_t *count)
 {
     *count = layout->parameters.size / sizeof(struct parameter);
@@ -36,4 +43,11 @@ void layout_initialise(const struct layout *layout, struct random *random, float
     for (const struct parameter *parameter = list; parameter < list + count; parameter++)
         for (size_t i = 0; i < size_of(parameter); i++)
             parameters[parameter->offset + i] = parameter->initial_bound * (float)random_between(random, -1, 1);
+}
+
+float *floats_allocate(size_t count)
+{
+    size_t bytes = floats_in_lines(count + 1) * sizeof(float);
+    float *floats = aligned_alloc(CACHE_LINE_BYTES, bytes);
+    return floats ? memset(floats, 0, bytes) : NULL;
 }

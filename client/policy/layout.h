@@ -17,6 +17,7 @@ struct layout {
     struct buffer parameters; /* of struct parameter */
     size_t parameter_count;   /* in floats */
     size_t scratch_per_row;   /* in floats */
+    size_t shared_scratch;    /* in floats, whatever the rows */
 };
 
 /* c[m, n] += a[m, k] × b[k, n], all by rows. A transposed matrix is stored the other way round. */
@@ -31,15 +32,31 @@ struct pass {
     /* Training alone has these, so that a robot needs no BLAS. Backward steps add to the gradients. */
     float *gradients;
     matrix_product *multiply;
+    float *shared_scratch;
+    struct random *random; /* for a head that samples, in learning and in acting */
 };
 
 /* Each returns the offset of its claim. */
 size_t layout_claim_parameter(struct layout *layout, const char *layer, const char *role, size_t rows, size_t columns,
                               float initial_bound);
 size_t layout_claim_scratch(struct layout *layout, size_t per_row);
+/* Room in a training pass's `shared_scratch`, which holds nothing from one layer's work to the next. */
+void layout_need_shared_scratch(struct layout *layout, size_t floats);
 
 const struct parameter *layout_parameters(const struct layout *layout, size_t *count);
 void layout_initialise(const struct layout *layout, struct random *random, float *parameters);
+
+enum { CACHE_LINE_BYTES = 64 };
+
+/* Rounds up to whole cache lines. */
+static inline size_t floats_in_lines(size_t count)
+{
+    const size_t line = CACHE_LINE_BYTES / sizeof(float);
+    return (count + line - 1) / line * line;
+}
+
+/* Zeros that start on a cache line, since a vector that straddles two takes twice as long. NULL without memory. */
+float *floats_allocate(size_t count);
 
 static inline float *pass_scratch(const struct pass *pass, size_t offset)
 {

@@ -20,8 +20,8 @@ dirk_status model_create(json_t *spec, struct model *model, dirk_error *error)
     const struct spec_action *action = &model->spec.action;
     TRY(normaliser_create(&model->inputs, inputs_count(&model->spec), error));
     TRY(normaliser_create(&model->actions, action->discrete ? 0 : (size_t)action->size, error));
-    TRY(guidance_create(&model->guidance, &model->spec, error));
-    model->parameters = calloc(model->members * count, sizeof(float));
+    TRY(guidance_create(&model->guidance, &model->spec, model->inputs.size + model->network.embedding_size, error));
+    model->parameters = floats_allocate(model->members * floats_in_lines(count));
     return model->parameters ? DIRK_OK : FAIL_NO_MEMORY(error);
 }
 
@@ -38,5 +38,5 @@ void model_free(struct model *model)
 
 float *model_member(const struct model *model, size_t member)
 {
-    return model->parameters + member * model->network.layout.parameter_count;
+    return model->parameters + member * floats_in_lines(model->network.layout.parameter_count);
 }

@@ -15,7 +15,7 @@ struct model {
     struct normaliser inputs;
     struct normaliser actions; /* of size 0 for a discrete action */
     size_t members;
-    float *parameters; /* [members, layout.parameter_count] */
+    float *parameters; /* see model_member */
     struct guidance guidance;
 };
 

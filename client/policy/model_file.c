@@ -71,10 +71,30 @@ static void compute_checksum(const char *spec, const struct tensors *list, char 
     sodium_bin2hex(text, CHECKSUM_TEXT_BYTES, hash, sizeof hash);
 }
 
-static json_t *describe_architecture(const struct network *network)
+/* With each setting that decides an action and that the tensors' shapes do not show. */
+static json_t *describe_architecture(const struct model *model)
 {
-    return json_pack("{ssssss}", "encoder", network->encoder->name, "history", network->history->name, "head",
-                     network->head->name);
+    const struct network *network = &model->network;
+    const struct spec *spec = &model->spec;
+    json_auto_t *json = json_pack("{ssssss}", "encoder", network->encoder->name, "history", network->history->name,
+                                  "head", network->head->name);
+    static const char *const sections[][2] = {{"history", "window"}, {"chunk", "chunk"}, {"sampling", "sampling"}};
+    int failed = 0;
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        json_t *section = json_object_get(json_object_get(spec->settings, "learner"), sections[i][0]);
+        failed |= json_is_object(section) && json_object_set(json, sections[i][1], section);
+    }
+    json_auto_t *cameras = json_array();
+    for (const struct spec_field *field = spec->fields; field < spec->fields + spec->field_count; field++) {
+        const struct spec_picture *picture = &field->picture;
+        if (spec_is_camera(field))
+            failed |= json_array_append_new(
+                cameras, json_pack("{ss s[iiii] si si}", "field", field->name, "crop", (int)picture->left,
+                                   (int)picture->top, (int)picture->crop_width, (int)picture->crop_height, "width",
+                                   (int)picture->width, "height", (int)picture->height));
+    }
+    failed |= json_array_size(cameras) && json_object_set(json, "cameras", cameras);
+    return failed ? NULL : json_incref(json);
 }
 
 static dirk_status encode(const struct model *model, const struct provenance *provenance, struct tensors *list,
@@ -90,7 +110,7 @@ static dirk_status encode(const struct model *model, const struct provenance *pr
                                MODEL_FORMAT_VERSION, "task", provenance->task, "epoch", provenance->epoch, "dataset",
                                (json_int_t)provenance->dataset, "seed", (json_int_t)model->spec.learner.seed, "spec",
                                spec, "learner", json_object_get(model->spec.settings, "learner"), "architecture",
-                               describe_architecture(&model->network), "checksum", checksum);
+                               describe_architecture(model), "checksum", checksum);
     free(spec);
     return list->metadata ? safetensors_encode(list, out, error) : FAIL_NO_MEMORY(error);
 }
@@ -161,7 +181,7 @@ static dirk_status decode(const struct tensors *file, struct tensors *list, stru
     if (json_object_set(settled, "learner", learner) != 0)
         return FAIL(error, DIRK_INVALID, "spec: must be a JSON object");
     TRY(model_create(settled, model, error));
-    json_auto_t *built = describe_architecture(&model->network);
+    json_auto_t *built = describe_architecture(model);
     if (!json_equal(built, architecture))
         return FAIL(error, DIRK_INVALID, "architecture: is not the one that its spec describes");
 

@@ -2,17 +2,21 @@
 
 #include <stdlib.h>
 
-#include "client/policy/inputs.h"
+#include "client/policy/heads.h"
+
+static const struct history *const histories[] = {
+    [HISTORY_STACK] = &history_stack, [HISTORY_LSTM] = &history_lstm, [HISTORY_TRANSFORMER] = &history_transformer};
 
 dirk_status network_create(const struct spec *spec, struct network *network, dirk_error *error)
 {
     *network = (struct network){
-        .encoder = &encoder_vector,
-        .history = &history_present,
-        .head = spec->action.discrete ? &head_categorical : &head_gaussian,
+        .encoder = spec_count_cameras(spec) ? &encoder_convolutional : &encoder_vector,
+        .history = spec->learner.history_steps > 1 ? histories[spec->learner.history_model] : &history_present,
+        .head = heads_choose(spec),
+        .steps = (size_t)spec->learner.history_steps,
     };
-    if (inputs_count(spec) == 0)
-        return FAIL(error, DIRK_INVALID, "observation: the policy needs a vector field that it may see");
+    if (spec_count_cameras(spec) > SPEC_MAX_CAMERAS)
+        return FAIL(error, DIRK_INVALID, "observation: dirk's own policies see at most %d cameras", SPEC_MAX_CAMERAS);
     /* A byte more, since a part may need none. */
     network->encoder_self = calloc(1, network->encoder->size + 1);
     network->history_self = calloc(1, network->history->size + 1);
@@ -21,8 +25,10 @@ dirk_status network_create(const struct spec *spec, struct network *network, dir
         return FAIL_NO_MEMORY(error);
 
     struct layout *layout = &network->layout;
-    size_t features = network->encoder->shape(network->encoder_self, spec, layout);
-    size_t width = network->history->shape(network->history_self, spec, features, layout);
+    network->features = network->encoder->shape(network->encoder_self, spec, layout);
+    layout->scratch_per_row *= network->steps; /* the encoder's claims, which come first, are for each step */
+    size_t width = network->history->shape(network->history_self, spec, network->features, layout);
+    network->embedding_size = network->encoder != &encoder_vector || network->steps > 1 ? width : 0;
     network->head->shape(network->head_self, spec, width, layout);
     network->summary_slopes = layout_claim_scratch(layout, width);
     return buffer_check(&layout->parameters, error);
@@ -48,19 +54,28 @@ bool network_matches(const struct network *a, const struct network *b)
     return same;
 }
 
+static struct pass pass_over_steps(const struct network *network, const struct pass *pass)
+{
+    struct pass steps = *pass;
+    steps.rows *= network->steps;
+    return steps;
+}
+
 const float *network_summarise(const struct network *network, const struct pass *pass, const struct batch *batch)
 {
-    const float *features = network->encoder->forward(network->encoder_self, pass, batch);
+    const struct pass steps = pass_over_steps(network, pass);
+    const float *features = network->encoder->forward(network->encoder_self, &steps, batch);
     return network->history->forward(network->history_self, pass, features);
 }
 
 double network_learn(const struct network *network, const struct pass *pass, const struct batch *batch)
 {
-    const float *features = network->encoder->forward(network->encoder_self, pass, batch);
+    const struct pass steps = pass_over_steps(network, pass);
+    const float *features = network->encoder->forward(network->encoder_self, &steps, batch);
     const float *summary = network->history->forward(network->history_self, pass, features);
     float *summary_slopes = pass_scratch(pass, network->summary_slopes);
     double loss = network->head->learn(network->head_self, pass, batch, summary, summary_slopes);
     const float *feature_slopes = network->history->backward(network->history_self, pass, features, summary_slopes);
-    network->encoder->backward(network->encoder_self, pass, batch, feature_slopes);
+    network->encoder->backward(network->encoder_self, &steps, batch, feature_slopes);
     return loss;
 }

@@ -9,7 +9,9 @@ struct network {
     const struct head *head;
     void *encoder_self, *history_self, *head_self;
     struct layout layout;
-    size_t summary_slopes; /* in the scratch */
+    size_t steps, features; /* that the history sums up */
+    size_t embedding_size;  /* the summary's width; or 0 where the present inputs are all that it is made of */
+    size_t summary_slopes;  /* in the scratch */
 };
 
 /* Call network_free whether or not it succeeds. */

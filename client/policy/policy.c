@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "client/policy/inputs.h"
+#include "client/policy/picture.h"
 #include "client/policy/runner.h"
 
 struct dirk_policy {
@@ -73,19 +74,51 @@ size_t dirk_policy_action_size(const dirk_policy *policy)
 void dirk_policy_reset(dirk_policy *policy)
 {
     policy->acted = false;
+    runner_reset(&policy->runner);
 }
 
-static dirk_status read_field(const struct spec_field *field, const dirk_value *observation, size_t count,
-                              float *inputs, dirk_error *error)
+void dirk_policy_seed(dirk_policy *policy, uint64_t seed)
 {
-    size_t size = inputs_of_field(field), index = 0;
-    while (index < count && !(observation[index].field && strcmp(observation[index].field, field->name) == 0))
-        index++;
-    if (index == count) {
+    runner_seed(&policy->runner, seed);
+}
+
+static const dirk_value *find_value(const struct spec_field *field, const dirk_value *observation, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (observation[i].field && strcmp(observation[i].field, field->name) == 0)
+            return &observation[i];
+    return NULL;
+}
+
+static dirk_status read_frame(const struct spec_field *field, const dirk_value *value, struct runner *runner,
+                              size_t camera, dirk_error *error)
+{
+    if (!value || value->count == 0)
+        return field->optional || runner_has_picture(runner, camera)
+                   ? DIRK_OK
+                   : FAIL(error, DIRK_INVALID, "is required on an episode's first step");
+    if (!value->data || (value->type != DIRK_RGB && value->type != DIRK_IMAGE))
+        return FAIL(error, DIRK_INVALID, "must be RGB pixels, a JPEG or a PNG");
+    uint8_t *picture = runner_picture(runner, camera);
+    if (value->type == DIRK_IMAGE)
+        TRY(picture_decode(field, value->data, value->count, picture, error));
+    else if (value->count == (size_t)(3 * field->width * field->height))
+        picture_shrink(field, value->data, picture);
+    else
+        return FAIL(error, DIRK_INVALID, "has %zu bytes, but the policy takes %ld x %ld pixels of RGB", value->count,
+                    (long)field->width, (long)field->height);
+    runner_renew_picture(runner, camera);
+    return DIRK_OK;
+}
+
+static dirk_status read_vector(const struct spec_field *field, const dirk_value *value, float *inputs,
+                               dirk_error *error)
+{
+    size_t size = inputs_of_field(field);
+    if (!value) {
         inputs_mark_absent(inputs, size);
         return field->optional ? DIRK_OK : FAIL(error, DIRK_INVALID, "observation.%s: is required", field->name);
     }
-    const dirk_value *value = &observation[index];
     if (value->type != DIRK_F32 && value->type != DIRK_F64)
         return FAIL(error, DIRK_INVALID, "observation.%s: must be a vector, not an image", field->name);
     if (value->count != size || !value->data)
@@ -107,10 +140,13 @@ dirk_status dirk_policy_act(dirk_policy *policy, const dirk_value *observation, 
     const struct model *model = &policy->model;
     policy->acted = false;
     float *inputs = policy->runner.inputs;
-    for (size_t i = 0; i < model->spec.field_count; i++) {
+    for (size_t i = 0, camera = 0; i < model->spec.field_count; i++) {
         const struct spec_field *field = &model->spec.fields[i];
         if (inputs_of_field(field))
-            TRY(read_field(field, observation, count, inputs, error));
+            TRY(read_vector(field, find_value(field, observation, count), inputs, error));
+        else if (spec_is_camera(field) &&
+                 read_frame(field, find_value(field, observation, count), &policy->runner, camera++, error) != DIRK_OK)
+            return error_prefix(error, "observation.%s", field->name);
         inputs += inputs_of_field(field);
     }
     TRY(runner_act(&policy->runner, error));
@@ -124,7 +160,7 @@ dirk_status dirk_policy_assess(dirk_policy *policy, dirk_assessment *assessment,
     if (!policy->acted)
         return FAIL(error, DIRK_CONFLICT, "there is no step to assess: have the policy act first");
     const struct guidance *guidance = &policy->model.guidance;
-    double novelty = guidance_novelty(guidance, policy->runner.inputs, 0, 0);
+    double novelty = guidance_novelty(guidance, runner_point(&policy->runner), 0, 0);
     double uncertainty = runner_uncertainty(&policy->runner), doubt = guidance_doubt(guidance, novelty, uncertainty);
     double threshold = guidance->doubt.threshold;
     *assessment = (dirk_assessment){novelty, uncertainty, doubt, threshold, doubt > threshold};

@@ -1,28 +1,64 @@
-/* A model with the memory that it needs to act. Nothing allocates after runner_create. */
+/* A model with the memory that it needs to act through an episode. Each step is encoded once, and its features are kept
+ * for as long as the history looks back. Nothing allocates after runner_create. */
 #pragma once
 
 #include "client/policy/dirk_policy.h"
 #include "client/policy/model.h"
 
+struct runner_camera {
+    const struct spec_field *field;
+    size_t offset; /* among the pictures and the pixels */
+};
+
+/* It must stay where it was created. */
 struct runner {
     const struct model *model; /* borrowed */
-    float *inputs;             /* the caller fills them, and runner_act normalises them */
+    float *inputs;             /* the caller fills them, and runner_observe normalises them */
+    float action[SPEC_MAX_ACTION_SIZE];
+
+    struct runner_camera cameras[SPEC_MAX_CAMERAS];
+    size_t camera_count;
+    uint8_t *pictures;
+    float *pixels;
+    uint32_t seen, unchanged; /* a bit for each camera: it has sent a frame in this episode; none since the last step */
+
     float *scratch;
+    float *windows;          /* [members, steps, features] */
     struct pass *passes;     /* one for each member */
     const float **summaries; /* likewise */
-    float action[SPEC_MAX_ACTION_SIZE];
+    bool begun;              /* the episode has had a step */
+    float *plan, *trial;     /* [chunk, action size] */
+    size_t taken;            /* of the plan's actions, or 0 for no plan */
+    struct random random;
 };
 
 /* Call runner_free whether or not it succeeds. */
 dirk_status runner_create(struct runner *runner, const struct model *model, dirk_error *error);
 void runner_free(struct runner *runner);
 
-/* Turns `inputs` into `action`, within the bounds. */
+/* Starts a new episode. */
+void runner_reset(struct runner *runner);
+void runner_seed(struct runner *runner, uint64_t seed);
+
+/* For a new frame, write the camera's picture and then renew it. */
+uint8_t *runner_picture(const struct runner *runner, size_t camera);
+void runner_renew_picture(struct runner *runner, size_t camera);
+bool runner_has_picture(const struct runner *runner, size_t camera);
+
+/* Takes `inputs` and the pictures as the episode's next step. Its first stands in for those before it. */
+void runner_observe(struct runner *runner);
+/* Makes a new plan from the steps observed. Its first action is `action`, within the bounds. */
+dirk_status runner_decide(struct runner *runner, dirk_error *error);
+/* Observes, and goes on with the plan or else decides. */
 dirk_status runner_act(struct runner *runner, dirk_error *error);
 
-/* After runner_act: how far the members' own actions are from `action`, as a root mean square in normalised actions.
- * For a discrete action, the share of members that would choose otherwise. */
-double runner_uncertainty(const struct runner *runner);
+/* After deciding or acting: where the step lies, as its normalised inputs and then the first member's embedding. */
+const float *runner_point(struct runner *runner);
+
+/* After deciding or acting: how far the members' own actions are from the policy's, as a root mean square in normalised
+ * actions. For a discrete action, the share of members that would choose otherwise. Where the head samples, a member's
+ * own action is the nearest of several draws. It changes no later action. */
+double runner_uncertainty(struct runner *runner);
 
 /* The nearest float that is within the bounds of the action's value `index`. */
 float runner_clip(const struct spec_action *action, size_t index, double value);

@@ -4,9 +4,9 @@
 
 #include "client/worker/job.h"
 
-/* Fits the noise to the errors that `judged` makes on the rows from `first` on, which are not normalised. */
-dirk_status calibrate_noise(struct model *model, const struct model *judged, const struct dataset *rows, size_t first,
-                            dirk_error *error);
+/* Fits the noise to the errors that `judged` makes on the mirror's rows from `first` on, which are not normalised. */
+dirk_status calibrate_noise(struct model *model, const struct model *judged, struct job *job,
+                            const struct dataset *rows, size_t first, dirk_error *error);
 
 /* An earlier policy that can act on the mirror's states, and the first of the rollouts that it has not learned from. */
 struct witness {

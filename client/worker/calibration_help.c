@@ -1,11 +1,11 @@
 #include <stdlib.h>
-#include <string.h>
 
-#include "client/policy/runner.h"
 #include "client/worker/calibration.h"
+#include "client/worker/replay.h"
 
 /* The threshold comes from the newest rollouts: at least the fewest, and then more until they have enough steps. */
 enum { FEWEST_ROLLOUTS = 4, MOST_ROLLOUTS = 32, ENOUGH_STEPS = 2048, MOST_PULLED_BYTES = 4 << 20 /* of each */ };
+enum { SAMPLING_STRIDE = 8 }; /* a head that samples draws many times for one measure */
 
 /* A rollout's part in the sample of labeled states. */
 struct share {
@@ -22,7 +22,7 @@ struct calibration {
     size_t rollout_count;
     struct share *shares; /* one for each rollout */
     struct witness witness;
-    struct runner runner, witness_runner;
+    struct replay replay;   /* of the model, and then the witness */
     size_t rollout;         /* the one that is being measured */
     struct buffer measures; /* of struct measure */
 };
@@ -38,20 +38,22 @@ static size_t count_sampled(const struct calibration *calibration, size_t quota)
 }
 
 /* Takes the rows at even intervals. */
-static void sample_rollout(struct calibration *calibration, const struct mirrored_rollout *rollout, struct share share)
+static dirk_status sample_rollout(struct calibration *calibration, size_t number, dirk_error *error)
 {
+    const struct mirrored_rollout *rollout = &calibration->rollouts[number];
+    const struct share share = calibration->shares[number];
     struct guidance *guidance = &calibration->model->guidance;
-    float *inputs = calibration->runner.inputs;
     for (size_t i = 0, row = 0, slot = share.from; slot < share.to; i++) {
         const struct record *state = records_at(&rollout->states, i);
         if (!mirror_is_row(rollout, state) || row++ != (slot - share.from) * share.rows / (share.to - share.from))
             continue;
-        memcpy(inputs, state->values, guidance->input_size * sizeof *inputs);
-        normaliser_apply(&calibration->model->inputs, inputs, 1);
+        TRY(replay_held(&calibration->replay, (struct moment){number, state->step}, error));
+        const float *point = runner_point(&calibration->replay.runners[0]);
         for (size_t j = 0; j < guidance->input_size; j++)
-            guidance->states[j * guidance->state_count + slot] = inputs[j];
+            guidance->states[j * guidance->state_count + slot] = point[j];
         slot++;
     }
+    return DIRK_OK;
 }
 
 /* Each rollout has the same quota, so that long demonstrations do not crowd out the corrections. */
@@ -74,7 +76,7 @@ static dirk_status sample_states(struct calibration *calibration, dirk_error *er
         if (taken < limit)
             taken += share->rows < quota ? share->rows : quota;
         share->to = taken;
-        sample_rollout(calibration, &calibration->rollouts[r], *share);
+        TRY(sample_rollout(calibration, r, error));
     }
     return DIRK_OK;
 }
@@ -82,27 +84,27 @@ static dirk_status sample_states(struct calibration *calibration, dirk_error *er
 /* A fresh episode has no labels, so a step's novelty leaves out those of its own rollout. Where that would be all of
  * them, it leaves out those of its own half. The members agree too well where they were taught, and a witness,
  * which knew less, agrees too little: the uncertainty is the geometric mean of the two. */
-static void measure_step(void *context, size_t step, bool driven, const float *values)
+static dirk_status measure_step(void *context, const struct step *step, dirk_error *error)
 {
-    (void)driven;
     struct calibration *calibration = context;
+    TRY(replay_pulled(&calibration->replay, step, error));
+    if (calibration->model->network.head->samples && step->index % SAMPLING_STRIDE != 0)
+        return DIRK_OK;
     const struct guidance *guidance = &calibration->model->guidance;
     struct share own = calibration->shares[calibration->rollout];
     if (own.to - own.from == guidance->state_count)
-        *(2 * step < calibration->rollouts[calibration->rollout].steps ? &own.to : &own.from) = own.to / 2;
-    struct runner *runner = &calibration->runner;
-    memcpy(runner->inputs, values, guidance->input_size * sizeof *values);
+        *(2 * step->index < calibration->rollouts[calibration->rollout].steps ? &own.to : &own.from) = own.to / 2;
+    struct runner *runner = &calibration->replay.runners[0], *witness = runner + 1;
     dirk_error refused; /* a robot would get no action there either */
-    if (runner_act(runner, &refused) != DIRK_OK)
-        return;
-    struct measure measure = {guidance_novelty(guidance, runner->inputs, own.from, own.to), runner_uncertainty(runner)};
-    if (calibration->witness.model && calibration->rollout >= calibration->witness.first_unseen) {
-        runner = &calibration->witness_runner;
-        memcpy(runner->inputs, values, guidance->input_size * sizeof *values);
-        if (runner_act(runner, &refused) == DIRK_OK)
-            measure.uncertainty = sqrt(measure.uncertainty * runner_uncertainty(runner));
-    }
+    if (runner_decide(runner, &refused) != DIRK_OK)
+        return DIRK_OK;
+    struct measure measure = {guidance_novelty(guidance, runner_point(runner), own.from, own.to),
+                              runner_uncertainty(runner)};
+    if (calibration->witness.model && calibration->rollout >= calibration->witness.first_unseen &&
+        runner_decide(witness, &refused) == DIRK_OK)
+        measure.uncertainty = sqrt(measure.uncertainty * runner_uncertainty(witness));
     buffer_append(&calibration->measures, &measure, sizeof measure);
+    return DIRK_OK;
 }
 
 static size_t count_measures(const struct calibration *calibration)
@@ -122,6 +124,7 @@ static dirk_status measure_rollouts(struct calibration *calibration, struct pull
             continue;
         calibration->rollout = r;
         size_t from = rollout->steps > most ? rollout->steps - most : 0;
+        TRY(replay_lead_in(&calibration->replay, puller, (struct moment){r, from}, error));
         TRY(pull_steps(puller, rollout->id, from, rollout->steps, measure_step, calibration, error));
         taken++;
     }
@@ -159,9 +162,7 @@ static void set_threshold(struct guidance *guidance, struct measure *measures, s
 
 static dirk_status calibrate(struct calibration *calibration, struct job *job, dirk_error *error)
 {
-    TRY(runner_create(&calibration->runner, calibration->model, error));
-    if (calibration->witness.model)
-        TRY(runner_create(&calibration->witness_runner, calibration->witness.model, error));
+    TRY(replay_open(&calibration->replay, job->mirror, calibration->model, calibration->witness.model, error));
     TRY(sample_states(calibration, error));
     double rate = job->spec.loop.help_rate;
     if (rate == 0)
@@ -182,8 +183,7 @@ dirk_status calibrate_help(struct model *model, struct job *job, struct witness 
     calibration.rollouts = mirror_rollouts(job->mirror, &calibration.rollout_count);
     calibration.shares = calloc(calibration.rollout_count + 1, sizeof *calibration.shares);
     dirk_status status = calibration.shares ? calibrate(&calibration, job, error) : FAIL_NO_MEMORY(error);
-    runner_free(&calibration.runner);
-    runner_free(&calibration.witness_runner);
+    replay_close(&calibration.replay);
     buffer_free(&calibration.measures);
     free(calibration.shares);
     return status;

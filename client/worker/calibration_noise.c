@@ -1,10 +1,9 @@
 #include <stdlib.h>
-#include <string.h>
 
-#include "client/policy/runner.h"
 #include "client/worker/calibration.h"
+#include "client/worker/replay.h"
 
-enum { MOST_ROWS = 4096 };
+enum { MOST_ROWS = 4096, MOST_COSTLY_ROWS = 512 };
 
 #define NEGLIGIBLE_SHARE 1e-9 /* of a variance, that the values before it leave unexplained */
 
@@ -40,15 +39,17 @@ static void factorise(double *matrix, size_t size)
     }
 }
 
-static dirk_status fit(struct model *model, struct runner *runner, const struct dataset *rows, size_t first,
+static dirk_status fit(struct model *model, struct replay *replay, const struct dataset *rows, size_t first,
                        double *sums, dirk_error *error)
 {
     size_t size = rows->action_size, available = rows->rows - first;
-    size_t count = available < MOST_ROWS ? available : MOST_ROWS;
+    struct runner *runner = &replay->runners[0];
+    size_t most = runner->model->network.embedding_size ? MOST_COSTLY_ROWS : MOST_ROWS;
+    size_t count = available < most ? available : most;
     for (size_t i = 0; i < count; i++) {
         size_t row = first + i * available / count;
-        memcpy(runner->inputs, rows->inputs + row * rows->input_size, rows->input_size * sizeof(float));
-        TRY(runner_act(runner, error));
+        TRY(replay_held(replay, (struct moment){rows->origins[row].rollout, rows->origins[row].step}, error));
+        TRY(runner_decide(runner, error));
         add_error(model, runner->action, rows->actions + row * size, sums);
     }
     for (size_t i = 0; i < size * size; i++)
@@ -59,15 +60,15 @@ static dirk_status fit(struct model *model, struct runner *runner, const struct 
     return DIRK_OK;
 }
 
-dirk_status calibrate_noise(struct model *model, const struct model *judged, const struct dataset *rows, size_t first,
-                            dirk_error *error)
+dirk_status calibrate_noise(struct model *model, const struct model *judged, struct job *job,
+                            const struct dataset *rows, size_t first, dirk_error *error)
 {
-    struct runner runner = {0};
+    struct replay replay = {0};
     double *sums = calloc(rows->action_size * rows->action_size, sizeof *sums);
-    dirk_status status = sums ? runner_create(&runner, judged, error) : FAIL_NO_MEMORY(error);
+    dirk_status status = sums ? replay_open(&replay, job->mirror, judged, NULL, error) : FAIL_NO_MEMORY(error);
     if (status == DIRK_OK)
-        status = fit(model, &runner, rows, first, sums, error);
-    runner_free(&runner);
+        status = fit(model, &replay, rows, first, sums, error);
+    replay_close(&replay);
     free(sums);
     return status;
 }

@@ -3,28 +3,58 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/lib/source_weights.h"
 #include "client/policy/inputs.h"
+#include "client/policy/picture.h"
 
 enum { PROBED_ROWS = 63, COMPARED_ROWS = 512 };
 
-/* A few corrections, which may be wrong, must not fill half of each batch. */
-#define MOST_WEIGHT 100
-#define LEAST_TAKEOVER_WEIGHT 2
-
 dirk_status dataset_create(struct dataset *dataset, const struct spec *spec, size_t rows, dirk_error *error)
 {
-    *dataset = (struct dataset){rows, inputs_count(spec), (size_t)spec->action.size};
-    dataset->inputs = calloc(rows * dataset->input_size + 1, sizeof(float));
+    return dataset_create_with_past(dataset, spec, rows, rows, error);
+}
+
+dirk_status dataset_create_with_past(struct dataset *dataset, const struct spec *spec, size_t rows, size_t states,
+                                     dirk_error *error)
+{
+    const struct spec_learner *learner = &spec->learner;
+    *dataset = (struct dataset){
+        .rows = rows,
+        .input_size = inputs_count(spec),
+        .action_size = (size_t)spec->action.size,
+        .states = states,
+        .steps = (size_t)learner->history_steps,
+        .chunk = (size_t)learner->chunk_steps,
+        .pixels = pictures_size(spec),
+        .first_mirrored = SIZE_MAX,
+        .shift_px = learner->shift_px,
+        .brightness = learner->brightness,
+    };
+    views_find(spec, &dataset->views);
+    if (dataset->steps > 1 && !(dataset->before = calloc(states + 1, sizeof *dataset->before)))
+        return FAIL_NO_MEMORY(error);
+    if (dataset->chunk > 1 && !(dataset->after = calloc(rows + 1, sizeof *dataset->after)))
+        return FAIL_NO_MEMORY(error);
+    for (size_t state = 0; dataset->before && state < states; state++)
+        dataset->before[state] = (uint32_t)state;
+    for (size_t row = 0; dataset->after && row < rows; row++)
+        dataset->after[row] = DATASET_NO_ROW;
+    dataset->frame_numbers = calloc(states * dataset->views.count + 1, sizeof *dataset->frame_numbers);
+    dataset->inputs = calloc(states * dataset->input_size + 1, sizeof(float));
     dataset->actions = calloc(rows * dataset->action_size + 1, sizeof(float));
     dataset->origins = calloc(rows + 1, sizeof *dataset->origins);
     dataset->weights = calloc(rows + 1, sizeof *dataset->weights);
     dataset->weight_sums = calloc(rows + 1, sizeof *dataset->weight_sums);
-    bool held = dataset->inputs && dataset->actions && dataset->origins && dataset->weights && dataset->weight_sums;
+    bool held = dataset->frame_numbers && dataset->inputs && dataset->actions && dataset->origins && dataset->weights &&
+                dataset->weight_sums;
     return held ? DIRK_OK : FAIL_NO_MEMORY(error);
 }
 
 void dataset_free(struct dataset *dataset)
 {
+    free(dataset->before);
+    free(dataset->after);
+    free(dataset->frame_numbers);
     free(dataset->inputs);
     free(dataset->actions);
     free(dataset->origins);
@@ -40,32 +70,34 @@ void dataset_sum_weights(struct dataset *dataset)
         dataset->weight_sums[row] = sum += dataset->weights[row];
 }
 
-/* The weight at which `rows` together count as much as `others`. */
-static double matching_weight(double rows, double others, double least)
-{
-    return fmin(fmax(others / fmax(rows, 1), least), MOST_WEIGHT);
-}
-
-/* Driven steps come by the thousand and are much alike, so they would drown the rarer corrections. */
 static void balance_sources(struct dataset *dataset)
 {
-    double counts[SOURCE_LABEL + 1] = {0};
+    double counts[SOURCE_COUNT] = {0}, weights[SOURCE_COUNT];
     for (size_t row = 0; row < dataset->rows; row++)
         counts[dataset->origins[row].source]++;
-    double shown = counts[SOURCE_DEMONSTRATION] + counts[SOURCE_MIXED], taken = counts[SOURCE_TAKEOVER];
-    double weights[] = {[SOURCE_DEMONSTRATION] = 1, [SOURCE_MIXED] = 1, [SOURCE_LABEL] = 0};
-    weights[SOURCE_TAKEOVER] = matching_weight(taken, shown, LEAST_TAKEOVER_WEIGHT);
-    weights[SOURCE_LABEL] = matching_weight(counts[SOURCE_LABEL], fmax(shown, taken * weights[SOURCE_TAKEOVER]), 1);
+    source_weights(counts, weights);
     for (size_t row = 0; row < dataset->rows; row++)
         dataset->weights[row] = (float)weights[dataset->origins[row].source];
     dataset_sum_weights(dataset);
 }
 
+static void find_longest_run(struct dataset *dataset)
+{
+    dataset->longest_run = 1;
+    for (size_t first = 0; first < dataset->rows && dataset->longest_run < dataset->chunk; first++) {
+        size_t run = 1;
+        for (size_t row = first; run < dataset->chunk && dataset->after[row] < dataset->rows; row = dataset->after[row])
+            run++;
+        dataset->longest_run = run > dataset->longest_run ? run : dataset->longest_run;
+    }
+}
+
 dirk_status dataset_normalise(struct dataset *dataset, struct model *model, dirk_error *error)
 {
     balance_sources(dataset);
+    find_longest_run(dataset);
     TRY(normaliser_fit(&model->inputs, dataset->inputs, dataset->weights, dataset->rows, error));
-    normaliser_apply(&model->inputs, dataset->inputs, dataset->rows);
+    normaliser_apply(&model->inputs, dataset->inputs, dataset->states);
 
     /* A clipped label must equal its bound exactly, so both take the same roundings. */
     const struct spec_action *action = &model->spec.action;
@@ -113,30 +145,4 @@ double dataset_sparseness(const struct dataset *dataset)
     }
     qsort(nearest, PROBED_ROWS, sizeof *nearest, compare_doubles);
     return nearest[PROBED_ROWS / 2];
-}
-
-size_t dataset_row_size(const struct dataset *dataset)
-{
-    return dataset->input_size + dataset->action_size;
-}
-
-static size_t draw_row(const struct dataset *dataset, struct random *random)
-{
-    double target = random_unit(random) * dataset->weight_sums[dataset->rows - 1];
-    size_t first = 0;
-    for (size_t left = dataset->rows; left > 1; left -= left / 2)
-        first += dataset->weight_sums[first + left / 2 - 1] <= target ? left / 2 : 0;
-    return first;
-}
-
-struct batch dataset_draw(const struct dataset *dataset, size_t rows, struct random *random, float *room)
-{
-    size_t input_size = dataset->input_size, action_size = dataset->action_size;
-    float *inputs = room, *targets = room + rows * input_size;
-    for (size_t row = 0; row < rows; row++) {
-        size_t drawn = draw_row(dataset, random);
-        memcpy(inputs + row * input_size, dataset->inputs + drawn * input_size, input_size * sizeof *room);
-        memcpy(targets + row * action_size, dataset->actions + drawn * action_size, action_size * sizeof *room);
-    }
-    return (struct batch){inputs, targets, dataset->low, dataset->high};
 }

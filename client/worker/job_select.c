@@ -6,11 +6,12 @@
 
 #include "client/policy/inputs.h"
 #include "client/worker/job.h"
+#include "client/worker/points.h"
 #include "client/worker/seeding.h"
 #include "client/worker/streams.h"
 #include "client/worker/worth.h"
 
-enum { MOST_CANDIDATES = 1 << 18, MOST_VALUES = 1 << 25, FEWEST_LABELED = 64 };
+enum { MOST_CANDIDATES = 1 << 18, MOST_VALUES = 1 << 25, FEWEST_LABELED = 64, MOST_REPLAYED = 2048 };
 
 #define MOST_COMPARED_VALUES 2e9 /* candidates × labeled states × width */
 
@@ -20,6 +21,7 @@ struct selecting {
     size_t rollout_count, width, wanted;
     const struct embedder *embedder; /* with one, `width` is 0 and the states are gathered in `names` */
     struct buffer names;
+    struct points *points; /* or NULL, where a state is the policy's inputs */
     struct random random;
     struct buffer skipped; /* places, sorted */
 
@@ -60,26 +62,41 @@ static dirk_status read_skipped(struct selecting *selecting, dirk_error *error)
     return buffer_check(&selecting->skipped, error);
 }
 
-static void offer(void *context, size_t step, bool driven, const float *values)
+/* The slot in the sample for a step that is offered, or SIZE_MAX. */
+static size_t take_slot(struct selecting *selecting, size_t step)
 {
-    struct selecting *selecting = context;
     const struct buffer *skipped = &selecting->skipped;
     int64_t place = place_of(selecting->rollout, step);
-    if (driven ||
+    if (records_find(&selecting->rollouts[selecting->rollout].labels, step) ||
         (skipped->size && bsearch(&place, skipped->data, count_places(skipped), sizeof place, compare_places)))
-        return;
-    size_t size = selecting->width * sizeof *values;
-    if (selecting->offered++ < selecting->capacity) {
-        buffer_append(&selecting->places, &place, sizeof place);
-        buffer_append(&selecting->states, values, size);
-        return;
+        return SIZE_MAX;
+    size_t slot = selecting->offered++;
+    if (slot < selecting->capacity) {
+        buffer_extend(&selecting->places, sizeof place);
+        buffer_extend(&selecting->states, selecting->width * sizeof(float));
+        buffer_extend(&selecting->worth, selecting->points ? sizeof(float) : 0);
+    } else {
+        slot = random_below(&selecting->random, selecting->offered);
     }
-    size_t slot = random_below(&selecting->random, selecting->offered);
-    if (slot >= selecting->capacity || selecting->places.failed || selecting->states.failed)
-        return;
+    if (slot >= selecting->capacity || selecting->places.failed || selecting->states.failed || selecting->worth.failed)
+        return SIZE_MAX;
     memcpy(selecting->places.data + slot * sizeof place, &place, sizeof place);
-    if (values && size)
-        memcpy(selecting->states.data + slot * size, values, size);
+    return slot;
+}
+
+static dirk_status offer(void *context, const struct step *step, dirk_error *error)
+{
+    struct selecting *selecting = context;
+    struct points *points = selecting->points;
+    if (points)
+        TRY(replay_pulled(&points->replay, step, error));
+    size_t slot = step->driven ? SIZE_MAX : take_slot(selecting, step->index), size = selecting->width * sizeof(float);
+    if (slot == SIZE_MAX)
+        return DIRK_OK;
+    memcpy(selecting->states.data + slot * size, points ? points_find(points) : step->values, size);
+    if (points)
+        ((float *)selecting->worth.data)[slot] = points_doubt(points);
+    return DIRK_OK;
 }
 
 static dirk_status gather_candidates(struct selecting *selecting, dirk_error *error)
@@ -89,19 +106,22 @@ static dirk_status gather_candidates(struct selecting *selecting, dirk_error *er
         struct mirrored_rollout *rollout = &selecting->rollouts[selecting->rollout];
         if (rollout->version <= after || rollout->excluded || rollout->driven_steps == rollout->steps)
             continue;
+        if (selecting->points)
+            TRY(replay_lead_in(&selecting->points->replay, &selecting->job->puller,
+                               (struct moment){selecting->rollout, 0}, error));
         if (selecting->width || rollout->driven_steps) {
-            TRY(mirror_scan(rollout, &selecting->job->puller, offer, selecting, error));
+            TRY(mirror_scan(selecting->job->mirror, rollout, &selecting->job->puller, offer, selecting, error));
             continue;
         }
         for (size_t step = 0; step < rollout->steps; step++) /* the log says all that a uniform draw needs */
-            if (!records_find(&rollout->labels, step))
-                offer(selecting, step, false, NULL);
+            take_slot(selecting, step);
     }
+    TRY(buffer_check(&selecting->worth, error));
     return buffer_check(&selecting->places, error);
 }
 
 /* Of too many, it takes the newest half, since the next policy goes where the last ones went, and draws the rest. */
-static void gather_labeled(struct selecting *selecting)
+static dirk_status gather_labeled(struct selecting *selecting, dirk_error *error)
 {
     size_t width = selecting->width, left = 0;
     for (const struct mirrored_rollout *rollout = selecting->rollouts;
@@ -110,6 +130,9 @@ static void gather_labeled(struct selecting *selecting)
             left += mirror_is_row(rollout, records_at(&rollout->states, i));
     double affordable = fmin(MOST_COMPARED_VALUES / (double)count_places(&selecting->places), MOST_VALUES);
     size_t most = (size_t)fmax(affordable / fmax((double)width, 1), FEWEST_LABELED);
+    struct points *points = selecting->points;
+    if (points && most > MOST_REPLAYED)
+        most = MOST_REPLAYED;
     if (selecting->embedder)
         most = selecting->embedder->most_candidates / 2;
 
@@ -120,7 +143,9 @@ static void gather_labeled(struct selecting *selecting)
             if (!mirror_is_row(rollout, state))
                 continue;
             if (selecting->labeled < most / 2 || random_below(&selecting->random, left) < most - selecting->labeled) {
-                buffer_append(&selecting->states, state->values, width * sizeof(float));
+                if (points)
+                    TRY(replay_held(&points->replay, (struct moment){r, state->step}, error));
+                buffer_append(&selecting->states, points ? points_find(points) : state->values, width * sizeof(float));
                 buffer_append(&selecting->names, &(struct named_state){rollout->id, state->step},
                               selecting->embedder ? sizeof(struct named_state) : 0);
                 selecting->labeled++;
@@ -128,6 +153,7 @@ static void gather_labeled(struct selecting *selecting)
             left--;
         }
     }
+    return DIRK_OK;
 }
 
 static void name_candidates(struct selecting *selecting)
@@ -150,7 +176,7 @@ static dirk_status embed(struct selecting *selecting, struct seeding *seeding, d
     return DIRK_OK;
 }
 
-/* The mirror keeps the drawn states, so that the training after their labels has nothing to pull. */
+/* The mirror keeps drawn states that are plain inputs, so that the training after their labels has nothing to pull. */
 static dirk_status answer(struct selecting *selecting, const size_t *drawn, size_t count, dirk_error *error)
 {
     struct job *job = selecting->job;
@@ -159,7 +185,7 @@ static dirk_status answer(struct selecting *selecting, const size_t *drawn, size
     for (size_t i = 0; i < count; i++) {
         int64_t place = ((const int64_t *)selecting->places.data)[drawn[i]];
         struct mirrored_rollout *rollout = &selecting->rollouts[place >> STEP_BITS];
-        size_t step = (uint32_t)place, size = selecting->width * sizeof(float);
+        size_t step = (uint32_t)place, size = selecting->points ? 0 : selecting->width * sizeof(float);
         /* The mirror has checked that an id needs no escapes. */
         buffer_printf(&job->result, "%s{\"rollout\":\"%s\",\"step\":%zu}", i ? "," : "", rollout->id, step);
         struct record *state = size ? records_add(&rollout->states, step, RECORD_NOBODY) : NULL;
@@ -174,15 +200,24 @@ static dirk_status answer(struct selecting *selecting, const size_t *drawn, size
 static dirk_status select_states(struct selecting *selecting, size_t *drawn, dirk_error *error)
 {
     struct job *job = selecting->job;
+    if (selecting->points) {
+        TRY(points_open(selecting->points, job, error));
+        selecting->width = selecting->points->width;
+    }
+    double affordable = fmin(MOST_CANDIDATES, MOST_VALUES / fmax((double)selecting->width, 1));
+    if (selecting->embedder)
+        affordable = fmin(affordable, (double)selecting->embedder->most_candidates);
+    selecting->capacity = (size_t)fmax(affordable, (double)selecting->wanted);
     TRY(read_skipped(selecting, error));
     TRY(gather_candidates(selecting, error));
     if (selecting->embedder)
         name_candidates(selecting);
-    if ((selecting->width || selecting->embedder) && selecting->offered) {
+    bool compares = (selecting->width || selecting->embedder) && selecting->offered;
+    if (compares)
         TRY(mirror_complete(job->mirror, &job->puller, error));
-        gather_labeled(selecting);
-    }
     mirror_trim(job->mirror);
+    if (compares)
+        TRY(gather_labeled(selecting, error));
     job_log_pulled(job);
     buffer_extend(&selecting->states, 0); /* so that even no states have an address */
     TRY(buffer_check(&selecting->states, error));
@@ -199,7 +234,7 @@ static dirk_status select_states(struct selecting *selecting, size_t *drawn, dir
         TRY(embed(selecting, &seeding, error));
     if (seeding.width && seeding.candidates)
         TRY(worth_assess(job, &seeding, &selecting->worth, error));
-    seeding.worth = (const float *)selecting->worth.data;
+    seeding.worth = selecting->worth.size ? (const float *)selecting->worth.data : NULL;
     size_t count = selecting->wanted;
     TRY(seeding_draw(&seeding, &selecting->random, job->monitor, drawn, &count, error));
     if (seeding.width)
@@ -220,15 +255,15 @@ dirk_status job_select(struct job *job, dirk_error *error)
         .random = stream_open(&job->spec, STREAM_SELECTION, (uint64_t)job->mirror->version),
     };
     selecting.rollouts = mirror_rollouts(job->mirror, &selecting.rollout_count);
-    double affordable = fmin(MOST_CANDIDATES, MOST_VALUES / fmax((double)selecting.width, 1));
-    if (selecting.embedder)
-        affordable = fmin(affordable, (double)selecting.embedder->most_candidates);
-    selecting.capacity = (size_t)fmax(affordable, (double)selecting.wanted);
+    struct points points = {0};
+    if (job->spec.loop.select == SELECT_AUTO && !job->embedder && points_are_needed(&job->spec))
+        selecting.points = &points;
 
     size_t *drawn = calloc(selecting.wanted + 1, sizeof *drawn);
     dirk_status status = drawn ? select_states(&selecting, drawn, error) : FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < selecting.rollout_count; i++)
         records_settle(&selecting.rollouts[i].states);
+    points_close(&points);
     free(drawn);
     buffer_free(&selecting.names);
     buffer_free(&selecting.skipped);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "client/worker/calibration.h"
+#include "client/worker/derive.h"
 #include "client/worker/previous.h"
 #include "client/worker/rivals.h"
 #include "client/worker/start.h"
@@ -45,47 +46,45 @@ static struct witness call_witness(const struct job *job, const struct previous 
     return (struct witness){seen < count ? &previous->model : NULL, seen};
 }
 
-static dirk_status find_unseen_rows(const struct job *job, struct witness witness, struct dataset *rows,
-                                    dirk_error *error)
+/* From the mirror's rows to those that training draws from. */
+static dirk_status prepare_rows(struct job *job, struct dataset *rows, struct model *model, dirk_error *error)
 {
-    if (!witness.model)
-        return DIRK_OK;
-    size_t count;
-    struct mirrored_rollout *unseen = mirror_rollouts(job->mirror, &count) + witness.first_unseen;
-    struct mirror newer = *job->mirror;
-    newer.rollouts = (struct buffer){(void *)unseen, (count - witness.first_unseen) * sizeof *unseen};
-    return mirror_dataset(&newer, rows, error);
+    TRY(derive_rows(rows, &job->spec, error));
+    TRY(frames_open_cache(&job->mirror->frames, &job->mirror->views, FRAMES_CACHE_BYTES, error));
+    return dataset_normalise(rows, model, error);
 }
 
 /* Trains a stand-in on all but the last rows. They are the last, since a row is too like its neighbours in time. */
 static dirk_status fit_noise_held_out(struct job *job, struct model *model, struct model *stand_in,
                                       struct dataset *rows, dirk_error *error)
 {
-    TRY(mirror_dataset(job->mirror, rows, error));
+    TRY(mirror_dataset(job->mirror, 0, rows, error));
     size_t held_out = rows->rows / HELD_OUT_PARTS;
     if (held_out == 0)
         return DIRK_OK;
     heartbeat_log(job->heartbeat, "fitting the noise to the errors on %zu held-out rows", held_out);
     TRY(model_create(job->spec.json, stand_in, error));
     rows->rows -= held_out;
-    TRY(dataset_normalise(rows, stand_in, error));
+    TRY(prepare_rows(job, rows, stand_in, error));
     start_cold(stand_in);
     const struct train_plan plan = {train_updates(&job->spec.learner, rows->rows, false), job->threads, job->monitor};
     double loss;
     TRY(train_model(stand_in, rows, plan, &loss, error));
-    rows->rows += held_out;
-    return calibrate_noise(model, stand_in, rows, rows->rows - held_out, error);
+    dataset_free(rows);
+    TRY(mirror_dataset(job->mirror, 0, rows, error));
+    return calibrate_noise(model, stand_in, job, rows, rows->rows - held_out, error);
 }
 
 static dirk_status fit_noise(struct job *job, struct model *model, const struct previous *previous, dirk_error *error)
 {
     struct dataset rows = {0};
     struct model stand_in = {0};
-    dirk_status status = find_unseen_rows(job, call_witness(job, previous), &rows, error);
+    const struct witness witness = call_witness(job, previous);
+    dirk_status status = witness.model ? mirror_dataset(job->mirror, witness.first_unseen, &rows, error) : DIRK_OK;
     if (status == DIRK_OK && rows.rows >= FEWEST_UNSEEN_ROWS) {
         heartbeat_log(job->heartbeat, "fitting the noise to the errors of policy %" PRId64 " on %zu newer rows",
                       previous->version, rows.rows);
-        status = calibrate_noise(model, &previous->model, &rows, 0, error);
+        status = calibrate_noise(model, &previous->model, job, &rows, 0, error);
     } else if (status == DIRK_OK && job->spec.loop.noise > 0) { /* a second training is too dear to do unasked */
         dataset_free(&rows);
         status = fit_noise_held_out(job, model, &stand_in, &rows, error);
@@ -116,11 +115,16 @@ static dirk_status make_policy(struct job *job, struct model *model, struct data
     TRY(mirror_complete(job->mirror, &job->puller, error));
     mirror_trim(job->mirror);
     job_log_pulled(job);
-    TRY(mirror_dataset(job->mirror, dataset, error));
-    TRY(dataset_normalise(dataset, model, error));
-    TRY(take_sides(job, dataset, error));
+    TRY(mirror_dataset(job->mirror, 0, dataset, error));
+    size_t labeled = dataset->rows;
+    TRY(prepare_rows(job, dataset, model, error));
+    if (dataset->rows > labeled)
+        heartbeat_log(job->heartbeat, "derived %zu more rows from side cameras and mirror images",
+                      dataset->rows - labeled);
+    if (!model->network.head->samples && !dataset->pixels)
+        TRY(take_sides(job, dataset, error));
     TRY(previous_fetch(job, previous, error));
-    bool warm = choose_start(job, model, previous, dataset->rows);
+    bool warm = choose_start(job, model, previous, labeled);
 
     bool forgave = false;
     const struct train_plan plan = {train_updates(&job->spec.learner, dataset->rows, warm), job->threads, job->monitor,

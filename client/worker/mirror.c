@@ -8,9 +8,18 @@
 #include "client/policy/inputs.h"
 #include "schema/values.h"
 
-enum entry_kind { ENTRY_ROLLOUT, ENTRY_LABEL, ENTRY_UNDO, ENTRY_EXCLUDE, ENTRY_INCLUDE, ENTRY_WITHDRAW, ENTRY_RESTORE };
-static const char *const entry_kinds[] = {"rollout", "label",    "undo",    "exclude",
-                                          "include", "withdraw", "restore", NULL};
+enum entry_kind {
+    ENTRY_ROLLOUT,
+    ENTRY_LABEL,
+    ENTRY_UNDO,
+    ENTRY_EXCLUDE,
+    ENTRY_INCLUDE,
+    ENTRY_WITHDRAW,
+    ENTRY_RESTORE,
+    ENTRY_PURGED
+};
+static const char *const entry_kinds[] = {"rollout",  "label",   "undo",   "exclude", "include",
+                                          "withdraw", "restore", "purged", NULL};
 
 struct mirrored_rollout *mirror_rollouts(const struct mirror *mirror, size_t *count)
 {
@@ -29,6 +38,8 @@ void mirror_free(struct mirror *mirror)
     buffer_free(&mirror->rollouts);
     json_decref(mirror->rollout_numbers);
     json_decref(mirror->expert_numbers);
+    json_decref(mirror->joins);
+    frames_free(&mirror->frames);
     spec_free(&mirror->spec);
     *mirror = (struct mirror){0};
 }
@@ -45,6 +56,28 @@ static dirk_status number_expert(struct mirror *mirror, json_t *entry, uint32_t 
     return json_object_set_new(mirror->expert_numbers, name, json_integer(*number)) ? FAIL_NO_MEMORY(error) : DIRK_OK;
 }
 
+/* Segments come in any order, so the newest may go before one that is there, or after. */
+static dirk_status join_segments(struct mirror *mirror, const char *episode, int64_t first_step, dirk_error *error)
+{
+    size_t count;
+    struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
+    size_t newest = count - 1;
+    for (int ends = 0; ends < 2; ends++) {
+        char join[IDENTIFIER_MAX_BYTES + 32];
+        snprintf(join, sizeof join, "%" PRId64 " %s", first_step + (ends ? (int64_t)rollouts[newest].steps : 0),
+                 episode);
+        json_t *met = json_object_get(mirror->joins, join);
+        size_t other = (size_t)json_integer_value(met);
+        if (met) {
+            rollouts[ends ? other : newest].follows = true;
+            rollouts[ends ? other : newest].previous = ends ? newest : other;
+        } else if (json_object_set_new(mirror->joins, join, json_integer((json_int_t)newest)) != 0) {
+            return FAIL_NO_MEMORY(error);
+        }
+    }
+    return DIRK_OK;
+}
+
 static dirk_status add_rollout(struct mirror *mirror, const char *id, json_t *entry, dirk_error *error)
 {
     TRY(fields_check_identifier(id, "rollout", error));
@@ -54,7 +87,7 @@ static dirk_status add_rollout(struct mirror *mirror, const char *id, json_t *en
         .steps = (size_t)api_integer(entry, "steps"),
         .driven_steps = (size_t)api_integer(entry, "expert_steps"),
         .labels.width = action_size,
-        .states.width = inputs_count(&mirror->spec) + action_size,
+        .states.width = mirror->step_values + mirror->views.count,
     };
     snprintf(rollout.id, sizeof rollout.id, "%s", id);
     if (rollout.driven_steps) {
@@ -68,7 +101,9 @@ static dirk_status add_rollout(struct mirror *mirror, const char *id, json_t *en
     if (json_object_set_new(mirror->rollout_numbers, id, json_integer((json_int_t)count)) != 0)
         return FAIL_NO_MEMORY(error);
     buffer_append(&mirror->rollouts, &rollout, sizeof rollout);
-    return buffer_check(&mirror->rollouts, error);
+    TRY(buffer_check(&mirror->rollouts, error));
+    const char *episode = fields_text(entry, "episode");
+    return episode ? join_segments(mirror, episode, fields_integer(entry, "first_step"), error) : DIRK_OK;
 }
 
 static dirk_status add_label(struct mirror *mirror, struct mirrored_rollout *rollout, json_t *entry, bool undo,
@@ -102,6 +137,10 @@ static dirk_status replay_entry(struct mirror *mirror, json_t *entry, dirk_error
     size_t count;
     struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
     json_t *number = json_object_get(mirror->rollout_numbers, id);
+    if (kind == ENTRY_PURGED) {
+        mirror->holds_purged |= number != NULL;
+        return DIRK_OK;
+    }
     if (!number)
         return FAIL(error, DIRK_INVALID, "its rollout has not arrived");
     struct mirrored_rollout *rollout = &rollouts[json_integer_value(number)];
@@ -146,7 +185,10 @@ static const char *find_obstacle(const struct mirror *mirror, const struct pulle
     if (strcmp(mirror->epoch, puller->epoch) != 0)
         return "the task was restored or created anew";
     const struct spec_action *was = &mirror->spec.action, *is = &puller->spec->action;
-    if (!inputs_match(&mirror->spec, puller->spec) || was->size != is->size || was->choices != is->choices)
+    struct views views;
+    views_find(puller->spec, &views);
+    if (!inputs_match(&mirror->spec, puller->spec) || !views_match(&mirror->views, &views) || was->size != is->size ||
+        was->choices != is->choices)
         return "the policy sees other fields now";
     return version < mirror->version ? "the job is for an older dataset version" : NULL;
 }
@@ -156,10 +198,31 @@ static dirk_status start_over(struct mirror *mirror, const struct puller *puller
     mirror_free(mirror);
     snprintf(mirror->task, sizeof mirror->task, "%s", puller->task);
     snprintf(mirror->epoch, sizeof mirror->epoch, "%s", puller->epoch);
-    TRY(spec_parse(puller->spec->json, &mirror->spec, error));
     mirror->rollout_numbers = json_object();
     mirror->expert_numbers = json_object();
-    return mirror->rollout_numbers && mirror->expert_numbers ? DIRK_OK : FAIL_NO_MEMORY(error);
+    mirror->joins = json_object();
+    return mirror->rollout_numbers && mirror->expert_numbers && mirror->joins ? DIRK_OK : FAIL_NO_MEMORY(error);
+}
+
+static dirk_status catch_up(struct mirror *mirror, struct puller *puller, int64_t version, dirk_error *error)
+{
+    spec_free(&mirror->spec);
+    TRY(spec_parse(puller->spec->json, &mirror->spec, error));
+    views_find(&mirror->spec, &mirror->views);
+    mirror->step_values = inputs_count(&mirror->spec) + (size_t)mirror->spec.action.size;
+    while (mirror->version < version)
+        TRY(replay_page(mirror, puller, version, error));
+    return DIRK_OK;
+}
+
+bool mirror_is_redacted(const struct mirror *mirror, dirk_client *client)
+{
+    json_auto_t *task = NULL;
+    dirk_error error;
+    dirk_status status = api_get(client, &task, &error, "/tasks/%s", mirror->task);
+    const char *epoch = fields_text(task, "epoch");
+    return status == DIRK_NOT_FOUND || (epoch && strcmp(epoch, mirror->epoch) != 0) ||
+           fields_integer(task, "redacted") > mirror->version;
 }
 
 dirk_status mirror_update(struct mirror *mirror, struct puller *puller, int64_t version, const char **restarted,
@@ -170,8 +233,14 @@ dirk_status mirror_update(struct mirror *mirror, struct puller *puller, int64_t 
         TRY(check_same_log(mirror, puller, restarted, error));
     if (*restarted || !mirror->version)
         TRY(start_over(mirror, puller, error));
-    while (mirror->version < version)
-        TRY(replay_page(mirror, puller, version, error));
+    dirk_status status = catch_up(mirror, puller, version, error);
+    /* From the start, the log no longer shows a purged rollout at all. Its frames go with the file. */
+    while (mirror->holds_purged) {
+        *restarted = "a rollout was purged";
+        TRY(start_over(mirror, puller, error));
+        status = catch_up(mirror, puller, version, error);
+    }
+    TRY(status);
     size_t count;
     struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
     for (size_t i = 0; i < count; i++)

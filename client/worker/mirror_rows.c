@@ -1,147 +1,179 @@
-/* The steps that a mirror holds, and the rows that they make with its labels. */
+/* The rows that a mirror's steps make with its labels. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/worker/mirror.h"
 
-/* Two missing steps share a request if what lies between them costs less than another request would. */
-enum { BRIDGED_BYTES = 128 << 10 };
-
-struct scan {
-    struct mirrored_rollout *rollout;
-    step_visitor *visit;
-    void *context;
+/* The first pass only counts. */
+struct assembly {
+    const struct mirror *mirror;
+    struct dataset *dataset;
+    size_t rows, states;
+    size_t *first_records; /* [rollouts]: of each one's states, in `places` */
+    uint32_t *places;      /* with history, for each held step: a state of the dataset's that shows it */
 };
 
-static void keep_rows(void *context, size_t step, bool driven, const float *values)
+static void copy_state(const struct assembly *assembly, const struct record *state, size_t index)
 {
-    struct scan *scan = context;
-    struct mirrored_rollout *rollout = scan->rollout;
-    if (!driven && !records_find(&rollout->labels, step)) {
-        if (scan->visit)
-            scan->visit(scan->context, step, false, values);
+    struct dataset *dataset = assembly->dataset;
+    memcpy(dataset->inputs + index * dataset->input_size, state->values, dataset->input_size * sizeof(float));
+    mirror_frame_numbers(assembly->mirror, state, dataset->frame_numbers + index * dataset->views.count);
+}
+
+static void add_row(struct assembly *assembly, const struct record *state, const float *action, struct origin origin)
+{
+    struct dataset *dataset = assembly->dataset;
+    size_t row = assembly->rows++;
+    if (!dataset->inputs)
         return;
-    }
-    struct record *state = records_add(&rollout->states, step, driven ? rollout->driver : RECORD_NOBODY);
-    if (state)
-        memcpy(state->values, values, rollout->states.width * sizeof *values);
+    copy_state(assembly, state, row);
+    memcpy(dataset->actions + row * dataset->action_size, action, dataset->action_size * sizeof *action);
+    dataset->origins[row] = origin;
 }
 
-static dirk_status pull_rows(struct scan scan, struct puller *puller, size_t from, size_t to, dirk_error *error)
+/* A segment that came before its predecessor may begin without a frame. */
+static bool lacks_frame(const struct mirror *mirror, const struct record *state)
 {
-    TRY(pull_steps(puller, scan.rollout->id, from, to, keep_rows, &scan, error));
-    return buffer_check(&scan.rollout->states.bytes, error);
-}
-
-dirk_status mirror_scan(struct mirrored_rollout *rollout, struct puller *puller, step_visitor *visit, void *context,
-                        dirk_error *error)
-{
-    dirk_status status = pull_rows((struct scan){rollout, visit, context}, puller, 0, rollout->steps, error);
-    records_settle(&rollout->states);
-    rollout->scanned |= status == DIRK_OK;
-    return status;
-}
-
-static dirk_status pull_labeled(struct mirrored_rollout *rollout, struct puller *puller, dirk_error *error)
-{
-    size_t bridged = BRIDGED_BYTES / pull_step_bytes(puller->spec), from = 0, to = 0;
-    for (size_t i = 0; i < records_count(&rollout->labels); i++) {
-        size_t step = records_at(&rollout->labels, i)->step;
-        if (records_find(&rollout->states, step))
-            continue;
-        if (from < to && step > to + bridged) {
-            TRY(pull_rows((struct scan){rollout}, puller, from, to, error));
-            from = to;
-        }
-        from = from < to ? from : step;
-        to = step + 1;
-    }
-    return from < to ? pull_rows((struct scan){rollout}, puller, from, to, error) : DIRK_OK;
-}
-
-dirk_status mirror_complete(struct mirror *mirror, struct puller *puller, dirk_error *error)
-{
-    size_t count;
-    struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
-    dirk_status status = DIRK_OK;
-    for (size_t i = 0; i < count && status == DIRK_OK; i++) {
-        struct mirrored_rollout *rollout = &rollouts[i];
-        if (rollout->excluded)
-            continue;
-        bool whole = rollout->driven_steps && !rollout->withdrawn && !rollout->scanned;
-        status = whole ? mirror_scan(rollout, puller, NULL, NULL, error) : pull_labeled(rollout, puller, error);
-        records_settle(&rollout->states);
-    }
-    return status;
-}
-
-static bool counts_as_driven(const struct mirrored_rollout *rollout, const struct record *state)
-{
-    return state->expert != RECORD_NOBODY && !rollout->withdrawn;
-}
-
-bool mirror_is_row(const struct mirrored_rollout *rollout, const struct record *state)
-{
-    return !rollout->excluded && (counts_as_driven(rollout, state) || records_find(&rollout->labels, state->step));
-}
-
-void mirror_trim(struct mirror *mirror)
-{
-    size_t count;
-    struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
-    for (size_t i = 0; i < count; i++) {
-        struct records *states = &rollouts[i].states;
-        for (size_t j = 0; j < records_count(states); j++)
-            records_at(states, j)->withdrawn = !mirror_is_row(&rollouts[i], records_at(states, j));
-        records_settle(states);
-        rollouts[i].scanned &= !rollouts[i].excluded && !rollouts[i].withdrawn;
-    }
-}
-
-/* A dataset without memory only counts. */
-static void add_row(struct dataset *dataset, const float *inputs, const float *action, struct origin origin)
-{
-    if (dataset->inputs) {
-        memcpy(dataset->inputs + dataset->rows * dataset->input_size, inputs, dataset->input_size * sizeof *inputs);
-        memcpy(dataset->actions + dataset->rows * dataset->action_size, action, dataset->action_size * sizeof *action);
-        dataset->origins[dataset->rows] = origin;
-    }
-    dataset->rows++;
+    uint32_t numbers[SPEC_MAX_FIELDS];
+    mirror_frame_numbers(mirror, state, numbers);
+    for (size_t camera = 0; camera < mirror->views.cameras; camera++)
+        if (numbers[camera] == FRAME_NONE && !mirror->views.fields[camera].optional)
+            return true;
+    return false;
 }
 
 /* A driver's label for a step that they drove stands in for what they did there, until it is undone. */
-static void add_rollout_rows(struct dataset *dataset, const struct mirrored_rollout *rollout, uint32_t number)
+static void add_step_rows(struct assembly *assembly, const struct mirrored_rollout *rollout, uint32_t number,
+                          const struct record *state)
 {
-    const struct records *states = &rollout->states, *labels = &rollout->labels;
-    for (size_t i = 0, next = 0; i < records_count(states); i++) {
-        const struct record *state = records_at(states, i);
-        bool driven = counts_as_driven(rollout, state);
-        for (; next < records_count(labels) && records_at(labels, next)->step <= state->step; next++) {
-            const struct record *label = records_at(labels, next);
-            add_row(dataset, state->values, label->values,
-                    (struct origin){number, state->step, label->expert, SOURCE_LABEL});
-            driven &= label->expert != state->expert;
+    const struct records *labels = &rollout->labels;
+    bool driven = mirror_is_driven(rollout, state);
+    for (size_t i = records_seek(labels, state->step); i < labels->settled; i++) {
+        const struct record *label = records_at(labels, i);
+        if (label->step != state->step)
+            break;
+        add_row(assembly, state, label->values, (struct origin){number, state->step, label->expert, SOURCE_LABEL});
+        driven &= label->expert != state->expert;
+    }
+    if (driven)
+        add_row(assembly, state, state->values + assembly->dataset->input_size,
+                (struct origin){number, state->step, state->expert, rollout->source});
+}
+
+static void add_states(struct assembly *assembly, size_t first_rollout)
+{
+    size_t count;
+    const struct mirrored_rollout *rollouts = mirror_rollouts(assembly->mirror, &count);
+    for (size_t r = 0; r < count; r++) {
+        const struct records *states = &rollouts[r].states;
+        for (size_t i = 0; !rollouts[r].excluded && i < records_count(states); i++) {
+            size_t place = assembly->rows;
+            if (r >= first_rollout && !lacks_frame(assembly->mirror, records_at(states, i)))
+                add_step_rows(assembly, &rollouts[r], (uint32_t)r, records_at(states, i));
+            if (!assembly->places)
+                continue;
+            if (place == assembly->rows) {
+                place = assembly->states++;
+                if (assembly->dataset->inputs)
+                    copy_state(assembly, records_at(states, i), place);
+            }
+            assembly->places[assembly->first_records[r] + i] = (uint32_t)place;
         }
-        if (driven)
-            add_row(dataset, state->values, state->values + states->width - labels->width,
-                    (struct origin){number, state->step, state->expert, rollout->source});
     }
 }
 
-static void add_rows(struct dataset *dataset, const struct mirror *mirror)
+/* The state that shows the step before a held one, or at an episode's start the step itself. */
+static uint32_t find_before(const struct assembly *assembly, struct moment moment)
 {
     size_t count;
-    const struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
-    dataset->rows = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!rollouts[i].excluded)
-            add_rollout_rows(dataset, &rollouts[i], (uint32_t)i);
+    const struct mirrored_rollout *rollouts = mirror_rollouts(assembly->mirror, &count);
+    struct moment before = moment;
+    if (mirror_step_back(assembly->mirror, &before) && mirror_find_state(assembly->mirror, before))
+        moment = before;
+    return assembly
+        ->places[assembly->first_records[moment.rollout] + records_seek(&rollouts[moment.rollout].states, moment.step)];
 }
 
-dirk_status mirror_dataset(const struct mirror *mirror, struct dataset *dataset, dirk_error *error)
+static void link_history(const struct assembly *assembly)
+{
+    struct dataset *dataset = assembly->dataset;
+    size_t count;
+    const struct mirrored_rollout *rollouts = mirror_rollouts(assembly->mirror, &count);
+    for (size_t r = 0; r < count; r++)
+        for (size_t i = 0; !rollouts[r].excluded && i < records_count(&rollouts[r].states); i++)
+            dataset->before[assembly->places[assembly->first_records[r] + i]] =
+                find_before(assembly, (struct moment){r, records_at(&rollouts[r].states, i)->step});
+    for (size_t row = 1; row < dataset->rows; row++) /* a step's other rows */
+        if (dataset->origins[row].rollout == dataset->origins[row - 1].rollout &&
+            dataset->origins[row].step == dataset->origins[row - 1].step)
+            dataset->before[row] = dataset->before[row - 1];
+}
+
+/* The first row at or after a moment. */
+static size_t seek_row(const struct dataset *dataset, struct moment moment)
+{
+    size_t low = 0, high = dataset->rows;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const struct origin *origin = &dataset->origins[middle];
+        if (origin->rollout < moment.rollout || (origin->rollout == moment.rollout && origin->step < moment.step))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A chunk follows one expert, since two may mean different ways. */
+static void link_chunks(const struct mirror *mirror, struct dataset *dataset)
+{
+    const struct origin *origins = dataset->origins;
+    for (size_t row = 0; row < dataset->rows; row++) {
+        struct moment moment = {origins[row].rollout, origins[row].step};
+        if (!mirror_step_back(mirror, &moment))
+            continue;
+        for (size_t other = seek_row(dataset, moment);
+             other < dataset->rows && origins[other].rollout == moment.rollout && origins[other].step == moment.step;
+             other++)
+            if (origins[other].expert == origins[row].expert)
+                dataset->after[other] = (uint32_t)row;
+    }
+}
+
+static dirk_status assemble(struct assembly *assembly, size_t first_rollout, dirk_error *error)
+{
+    const struct mirror *mirror = assembly->mirror;
+    struct dataset *dataset = assembly->dataset;
+    if (mirror->spec.learner.history_steps > 1) {
+        size_t count;
+        const struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
+        if (!(assembly->first_records = calloc(count + 1, sizeof *assembly->first_records)))
+            return FAIL_NO_MEMORY(error);
+        for (size_t r = 0; r < count; r++)
+            assembly->first_records[r + 1] = assembly->first_records[r] + records_count(&rollouts[r].states);
+        if (!(assembly->places = calloc(assembly->first_records[count] + 1, sizeof *assembly->places)))
+            return FAIL_NO_MEMORY(error);
+    }
+    add_states(assembly, first_rollout);
+    TRY(dataset_create_with_past(dataset, &mirror->spec, assembly->rows, assembly->rows + assembly->states, error));
+    dataset->frames = &mirror->frames;
+    assembly->states = assembly->rows;
+    assembly->rows = 0;
+    add_states(assembly, first_rollout);
+    if (assembly->places)
+        link_history(assembly);
+    if (dataset->after)
+        link_chunks(mirror, dataset);
+    return DIRK_OK;
+}
+
+dirk_status mirror_dataset(const struct mirror *mirror, size_t first_rollout, struct dataset *dataset,
+                           dirk_error *error)
 {
     *dataset = (struct dataset){0};
-    add_rows(dataset, mirror);
-    TRY(dataset_create(dataset, &mirror->spec, dataset->rows, error));
-    add_rows(dataset, mirror);
-    return DIRK_OK;
+    struct assembly assembly = {mirror, dataset};
+    dirk_status status = assemble(&assembly, first_rollout, error);
+    free(assembly.first_records);
+    free(assembly.places);
+    return status;
 }

@@ -9,7 +9,7 @@
 #include "schema/rollout.h"
 #include "schema/safetensors.h"
 
-enum { RANGE_BYTES = 16 << 20 }; /* a quarter of what the server sends at once */
+enum { RANGE_BYTES = 16 << 20 /* a quarter of what the server sends at once */, PIXELS_A_BYTE = 4 };
 
 dirk_status pull_log(struct puller *puller, int64_t after, int64_t until, json_t **entries, dirk_error *error)
 {
@@ -30,9 +30,12 @@ dirk_status pull_log(struct puller *puller, int64_t after, int64_t until, json_t
 size_t pull_step_bytes(const struct spec *spec)
 {
     size_t values = 2 * (size_t)spec->action.size + 3; /* with expert_action, expert, time and reward */
-    for (size_t i = 0; i < spec->field_count; i++)
-        values += spec->fields[i].type == FIELD_VECTOR ? (size_t)spec->fields[i].size : 0;
-    return values * sizeof(double);
+    size_t pixels = 0;
+    for (const struct spec_field *field = spec->fields; field < spec->fields + spec->field_count; field++) {
+        values += (size_t)field->size;
+        pixels += (size_t)(field->width * field->height);
+    }
+    return values * sizeof(double) + (spec_count_cameras(spec) ? pixels / PIXELS_A_BYTE : 0);
 }
 
 static dirk_status find_tensor(const struct rollout *rollout, const char *name, size_t width,
@@ -44,7 +47,17 @@ static dirk_status find_tensor(const struct rollout *rollout, const char *name, 
     return DIRK_OK;
 }
 
-/* Not rollout_bind: the frames are missing, and the task may have gained fields since the job's spec. */
+static dirk_status bind_frames(const struct spec *spec, size_t index, struct rollout *rollout, dirk_error *error)
+{
+    char name[TENSOR_MAX_NAME_BYTES + 1];
+    rollout_tensor_name(spec->fields[index].name, false, name);
+    const struct tensor *frames = rollout->observation[index] = tensors_find(&rollout->tensors, name);
+    rollout_tensor_name(spec->fields[index].name, true, name);
+    rollout->offsets[index] = frames ? tensors_find(&rollout->tensors, name) : NULL;
+    return frames ? rollout_check_offsets(frames, rollout->offsets[index], rollout->steps, error) : DIRK_OK;
+}
+
+/* Not rollout_bind: frames may be missing, and the task may have gained fields since the job's spec. */
 static dirk_status bind_needed(const struct spec *spec, struct rollout *rollout, dirk_error *error)
 {
     for (size_t i = 0; i < spec->field_count; i++) {
@@ -52,6 +65,8 @@ static dirk_status bind_needed(const struct spec *spec, struct rollout *rollout,
         rollout_tensor_name(spec->fields[i].name, false, name);
         if (inputs_of_field(&spec->fields[i]))
             TRY(find_tensor(rollout, name, inputs_of_field(&spec->fields[i]), &rollout->observation[i], error));
+        else if (spec->fields[i].type == FIELD_IMAGE)
+            TRY(bind_frames(spec, i, rollout, error));
     }
     TRY(find_tensor(rollout, "expert", 1, &rollout->expert, error));
     TRY(find_tensor(rollout, "expert_action", (size_t)spec->action.size, &rollout->expert_action, error));
@@ -63,7 +78,7 @@ static void read_step(const struct spec *spec, const struct rollout *rollout, si
 {
     for (size_t i = 0; i < spec->field_count; i++) {
         size_t size = inputs_of_field(&spec->fields[i]);
-        if (rollout->observation[i])
+        if (size && rollout->observation[i])
             tensor_get_floats(rollout->observation[i], step * size, size, values);
         else
             inputs_mark_absent(values, size);
@@ -77,8 +92,8 @@ static void read_step(const struct spec *spec, const struct rollout *rollout, si
 static dirk_status fetch(struct puller *puller, const char *id, size_t from, struct rollout *range, dirk_error *error)
 {
     char path[512];
-    snprintf(path, sizeof path, "/tasks/%s/rollouts/%s?format=safetensors&frames=false&from=%zu&to=%zu", puller->task,
-             id, from, from + range->steps);
+    snprintf(path, sizeof path, "/tasks/%s/rollouts/%s?format=safetensors&frames=%s&from=%zu&to=%zu", puller->task, id,
+             spec_count_cameras(puller->spec) ? "true" : "false", from, from + range->steps);
     dirk_reply reply;
     TRY(dirk_client_request(puller->client, &(dirk_request){"GET", path}, &reply, error));
     puller->rollout_requests++;
@@ -88,21 +103,42 @@ static dirk_status fetch(struct puller *puller, const char *id, size_t from, str
     return bind_needed(puller->spec, range, error);
 }
 
+static dirk_status visit_range(const struct spec *spec, const struct rollout *range, size_t from, float *values,
+                               step_visitor *visit, void *context, dirk_error *error)
+{
+    struct views views;
+    views_find(spec, &views);
+    int fields[SPEC_MAX_FIELDS];
+    for (size_t i = 0; i < views.count; i++)
+        fields[i] = spec_find_field(spec, views.fields[i].name);
+    struct step step = {.values = values};
+    for (size_t index = 0; index < range->steps; index++) {
+        step.index = from + index;
+        step.driven = rollout_is_expert_step(range, index);
+        step.opens_reply = index == 0;
+        read_step(spec, range, index, values);
+        for (size_t i = 0; i < views.count; i++)
+            if (range->offsets[fields[i]])
+                step.frames[i].data = rollout_frame(range, (size_t)fields[i], index, &step.frames[i].size);
+        TRY(visit(context, &step, error));
+    }
+    return DIRK_OK;
+}
+
 dirk_status pull_steps(struct puller *puller, const char *rollout, size_t from, size_t to, step_visitor *visit,
                        void *context, dirk_error *error)
 {
     const struct spec *spec = puller->spec;
     float *values = calloc(inputs_count(spec) + (size_t)spec->action.size, sizeof *values);
     dirk_status status = values ? DIRK_OK : FAIL_NO_MEMORY(error);
-    size_t most = RANGE_BYTES / pull_step_bytes(spec);
+    size_t most = pull_step_bytes(spec) < RANGE_BYTES ? RANGE_BYTES / pull_step_bytes(spec) : 1;
     while (from < to && status == DIRK_OK) {
         struct rollout range = {.steps = to - from < most ? to - from : most};
         status = fetch(puller, rollout, from, &range, error);
-        for (size_t step = 0; step < range.steps && status == DIRK_OK; step++, from++) {
-            read_step(spec, &range, step, values);
-            visit(context, from, rollout_is_expert_step(&range, step), values);
-        }
-        if (status == DIRK_TOO_LARGE && range.steps > 1) { /* it holds fields that the job's spec does not know */
+        if (status == DIRK_OK) {
+            status = visit_range(spec, &range, from, values, visit, context, error);
+            from += range.steps;
+        } else if (status == DIRK_TOO_LARGE && range.steps > 1) { /* large frames, or fields newer than the job */
             most = range.steps / 2;
             status = DIRK_OK;
         }

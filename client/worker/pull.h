@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/lib/api.h"
-#include "schema/spec.h"
+#include "client/worker/views.h"
 
 /* Everything is borrowed. */
 struct puller {
@@ -15,12 +15,25 @@ struct puller {
 /* One page of the entries with `after` < version <= `until`, never empty. The caller owns `*entries`. */
 dirk_status pull_log(struct puller *puller, int64_t after, int64_t until, json_t **entries, dirk_error *error);
 
-/* `values` holds the policy's inputs and then, if an expert drove the step, the action that they meant. */
-typedef void step_visitor(void *context, size_t step, bool driven, const float *values);
+struct pulled_frame {
+    const uint8_t *data; /* NULL for no new frame */
+    size_t size;
+};
 
-/* Visits the steps from `from` to before `to`, in order. Frames are left on the server. */
+struct step {
+    size_t index;
+    bool driven;
+    const float *values; /* the policy's inputs and then, if an expert drove the step, the action that they meant */
+    /* Each view's. They last until a step that opens a reply, which has the frames in force, new or not. */
+    struct pulled_frame frames[SPEC_MAX_FIELDS];
+    bool opens_reply;
+};
+
+typedef dirk_status step_visitor(void *context, const struct step *step, dirk_error *error);
+
+/* Visits the steps from `from` to before `to`, in order. Frames are left on the server unless the policy sees some. */
 dirk_status pull_steps(struct puller *puller, const char *rollout, size_t from, size_t to, step_visitor *visit,
                        void *context, dirk_error *error);
 
-/* The most that one step adds to a reply. */
+/* The most that one step adds to a reply, with a guess for its frames. */
 size_t pull_step_bytes(const struct spec *spec);

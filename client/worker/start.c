@@ -37,7 +37,7 @@ dirk_status start_warm(struct model *model, const struct model *previous, dirk_e
         for (size_t i = 0; i < model->inputs.size; i++)
             network->encoder->rescale(network->encoder_self, parameters, i,
                                       choose_rescaling(&model->inputs, &previous->inputs, i));
-        for (size_t i = 0; i < model->actions.size; i++)
+        for (size_t i = 0; network->head->rescale && i < model->actions.size; i++)
             network->head->rescale(network->head_self, parameters, i,
                                    choose_rescaling(&previous->actions, &model->actions, i));
     }

@@ -5,17 +5,15 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "client/worker/adam.h"
+#include "client/worker/batches.h"
 #include "client/worker/blas.h"
+#include "client/worker/memory.h"
 #include "client/worker/streams.h"
 
 enum {
-    WARM_UPDATES = 1000,
-    COLD_UPDATES = 5000,
-    EXTRA_EPOCHS = 30,
-    MOST_UPDATES = 100000,
+    RAMP_UPDATES = 50,
     FINAL_BATCHES = 50,
     CHECKED_BATCHES = 8,
     PILOT_UPDATES = 1500,
@@ -55,19 +53,48 @@ struct trainer {
 
 size_t train_updates(const struct spec_learner *learner, size_t rows, bool warm)
 {
-    size_t chosen = (warm ? WARM_UPDATES : COLD_UPDATES) + EXTRA_EPOCHS * rows / (size_t)learner->batch;
-    return learner->updates ? (size_t)learner->updates : chosen < MOST_UPDATES ? chosen : MOST_UPDATES;
+    /* An update takes about ten times as long with history, and a hundred with cameras. */
+    static const struct schedule {
+        size_t warm, cold, epochs, most;
+    } vectors = {1000, 5000, 30, 100000}, history = {1000, 3000, 20, 50000}, cameras = {600, 1200, 10, 30000};
+    const struct schedule *schedule = learner->channel_count       ? &cameras
+                                      : learner->history_steps > 1 ? &history
+                                                                   : &vectors;
+    size_t chosen = (warm ? schedule->warm : schedule->cold) + schedule->epochs * rows / (size_t)learner->batch;
+    return learner->updates ? (size_t)learner->updates : chosen < schedule->most ? chosen : schedule->most;
+}
+
+/* Where each part of a trainer's memory begins, in floats. The gradients come first. */
+struct partition {
+    size_t mean, square, shared_scratch, scratch, batch, end;
+};
+
+static struct partition partition_memory(const struct training *training)
+{
+    const struct layout *layout = &training->model->network.layout;
+    size_t parameters = floats_in_lines(layout->parameter_count);
+    struct partition at = {parameters, 2 * parameters, 3 * parameters};
+    at.scratch = at.shared_scratch + floats_in_lines(layout->shared_scratch);
+    at.batch = at.scratch + floats_in_lines(training->batch * layout->scratch_per_row);
+    at.end = at.batch + floats_in_lines(training->batch * dataset_row_size(training->dataset));
+    return at;
 }
 
 static size_t trainer_floats(const struct training *training)
 {
-    const struct layout *layout = &training->model->network.layout;
-    return 3 * layout->parameter_count +
-           training->batch * (dataset_row_size(training->dataset) + layout->scratch_per_row);
+    return partition_memory(training).end;
+}
+
+/* A convolutional network would learn a slip by heart, so its pilot could not tell. */
+static bool may_forgive(const struct training *training)
+{
+    return !training->model->network.head->samples && !training->dataset->pixels;
 }
 
 static size_t pilot_updates(const struct training *training)
 {
+    if (!may_forgive(training))
+        return 0;
     return training->updates / 2 < PILOT_UPDATES ? training->updates / 2 : PILOT_UPDATES;
 }
 
@@ -82,7 +109,8 @@ static bool proceed(struct training *training)
     training->updates_done++;
     if (!monitor_proceed(&training->monitor, progress(training)))
         training->cancelled = true;
-    return !training->cancelled && !training->diverged;
+    dirk_error unread;
+    return !training->cancelled && !training->diverged && frames_check(training->dataset->frames, &unread) == DIRK_OK;
 }
 
 /* One bad batch proves nothing: a single stray label can give it any loss. A forgiving loss would hide divergence. */
@@ -100,21 +128,33 @@ static bool fits_some_batch(const struct training *training, const struct pass *
 /* Where a trainer's memory has room for a batch. */
 static float *batch_room(const struct training *training, float *memory)
 {
-    return memory + 3 * training->model->network.layout.parameter_count;
+    return memory + partition_memory(training).batch;
 }
 
-static struct pass make_pass(const struct training *training, size_t rows, const float *parameters, float *memory)
+static struct pass make_pass(const struct training *training, size_t rows, const float *parameters, float *memory,
+                             struct random *random)
 {
-    float *scratch = batch_room(training, memory) + training->batch * dataset_row_size(training->dataset);
-    return (struct pass){rows, parameters, scratch, memory, training->multiply};
+    const struct partition at = partition_memory(training);
+    return (struct pass){rows,  parameters, memory + at.scratch, memory, training->multiply, memory + at.shared_scratch,
+                         random};
 }
 
 /* Few rows that lie far apart can be fitted in many ways by chance, so they get a smoother policy. Rows that lie close
  * together show real detail, however few they are. */
 static double choose_decay(const struct spec_learner *learner, const struct dataset *dataset)
 {
+    if (dataset->pixels)
+        return learner->weight_decay;
     double scarcity = ROWS_PER_INPUT * (double)dataset->input_size / (double)dataset->rows;
     return learner->weight_decay * fmax(fmin(fmin(scarcity, dataset_sparseness(dataset)), MOST_DECAY_GAIN), 1);
+}
+
+/* Adam's first steps are as large as they come, and would saturate a layer that has many inputs. */
+static double choose_rate(const struct model *model, size_t update, size_t updates)
+{
+    double rate = model->spec.learner.learning_rate * (1 + cos(M_PI * (double)update / (double)updates)) / 2;
+    double ramp = fmin(RAMP_UPDATES, (double)updates / 10);
+    return model->network.embedding_size ? rate * fmin((double)(update + 1) / ramp, 1) : rate;
 }
 
 /* Returns the mean loss of the last batches. */
@@ -122,19 +162,19 @@ static double descend(struct training *training, size_t updates, float *paramete
                       float *memory)
 {
     const struct model *model = training->model;
-    size_t count = model->network.layout.parameter_count;
-    memset(memory, 0, 3 * count * sizeof *memory);
-    const struct pass pass = make_pass(training, training->batch, parameters, memory);
-    struct adam adam = {count, memory + count, memory + 2 * count, training->weight_decay};
+    const struct partition at = partition_memory(training);
+    memset(memory, 0, at.shared_scratch * sizeof *memory);
+    const struct pass pass = make_pass(training, training->batch, parameters, memory, random);
+    struct adam adam = {model->network.layout.parameter_count, memory + at.mean, memory + at.square,
+                        training->weight_decay};
 
     size_t final_batches = updates < FINAL_BATCHES ? updates : FINAL_BATCHES;
     double final_loss = 0;
     for (size_t update = 0; update < updates && proceed(training); update++) {
-        struct batch batch = dataset_draw(training->dataset, pass.rows, random, batch_room(training, memory));
+        struct batch batch = dataset_draw(training->dataset, pass.rows, random, memory + at.batch);
         batch.forgiving = training->forgiving;
         double loss = network_learn(&model->network, &pass, &batch);
-        double rate = model->spec.learner.learning_rate * (1 + cos(M_PI * (double)update / (double)updates)) / 2;
-        adam_step(&adam, rate, parameters, pass.gradients);
+        adam_step(&adam, choose_rate(model, update, updates), parameters, pass.gradients);
         if (update + final_batches >= updates)
             final_loss += loss / (double)final_batches;
         if (!isfinite(loss))
@@ -148,7 +188,7 @@ static void train_member(struct training *training, size_t member, float *memory
     float *parameters = model_member(training->model, member);
     struct random random = stream_open(&training->model->spec, STREAM_BATCHES, member);
     training->losses[member] = descend(training, training->updates, parameters, &random, memory);
-    const struct pass pass = make_pass(training, training->batch, parameters, memory);
+    const struct pass pass = make_pass(training, training->batch, parameters, memory, &random);
     if (!fits_some_batch(training, &pass, &random, batch_room(training, memory)))
         training->diverged = true;
 }
@@ -163,7 +203,7 @@ static double find_slips(struct training *training, float *pilot, float *memory)
     struct random random = stream_open(&model->spec, STREAM_PILOT, 0);
     training->forgiving = true;
     descend(training, pilot_updates(training), pilot, &random, memory);
-    const struct pass pass = make_pass(training, 1, pilot, memory);
+    const struct pass pass = make_pass(training, 1, pilot, memory, NULL);
     double slips = 0;
     for (size_t i = 0; i < CHECKED_ROWS && monitor_proceed(&training->monitor, progress(training)); i++) {
         struct batch batch = dataset_draw(training->dataset, 1, &random, batch_room(training, memory));
@@ -175,8 +215,7 @@ static double find_slips(struct training *training, float *pilot, float *memory)
 static double row_loss(const struct training *training, const struct dataset *dataset, const struct pass *pass,
                        size_t row)
 {
-    const struct batch batch = {dataset->inputs + row * dataset->input_size,
-                                dataset->actions + row * dataset->action_size, dataset->low, dataset->high};
+    const struct batch batch = dataset_take(dataset, row, batch_room(training, pass->gradients));
     return network_learn(&training->model->network, pass, &batch);
 }
 
@@ -192,7 +231,7 @@ static dirk_status check_slips(struct training *training, float *pilot, float *m
     rest.weight_sums = calloc(rows, sizeof *rest.weight_sums);
     float *first_losses = calloc(rows, sizeof *first_losses);
     dirk_status status = rest.weights && rest.weight_sums && first_losses ? DIRK_OK : FAIL_NO_MEMORY(error);
-    const struct pass pass = make_pass(training, 1, pilot, memory);
+    const struct pass pass = make_pass(training, 1, pilot, memory, NULL);
     size_t missed = 0, held_out = 0, predicted = 0, stride = 1 + rows / SEARCHED_ROWS;
     if (status == DIRK_OK) {
         for (size_t row = 0; row < rows; row++) {
@@ -244,7 +283,7 @@ static void run_trainers(struct trainer *trainers, size_t count)
 static dirk_status limit_threads(const struct training *training, size_t *threads, dirk_error *error)
 {
     size_t needed = trainer_floats(training) * sizeof(float);
-    size_t allowed = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
+    size_t allowed = memory_limit_bytes() / 2;
     if (needed > allowed)
         return FAIL(error, DIRK_TOO_LARGE,
                     "training needs %zu MiB, over half of the worker's memory: lower learner.batch or learner.hidden",
@@ -259,6 +298,7 @@ static dirk_status conclude(const struct training *training, double *loss, dirk_
     const struct model *model = training->model;
     if (training->cancelled)
         return FAIL(error, DIRK_CANCELLED, "training was stopped");
+    TRY(frames_check(training->dataset->frames, error));
     if (training->diverged)
         return FAIL(error, DIRK_INVALID, "training diverged: lower learner.learning_rate (%g) or weight_decay (%g)",
                     model->spec.learner.learning_rate, model->spec.learner.weight_decay);
@@ -281,11 +321,12 @@ dirk_status train_model(struct model *model, const struct dataset *dataset, stru
 
     size_t floats = trainer_floats(&training);
     struct trainer *trainers = calloc(threads, sizeof *trainers);
-    float *memory = calloc(threads * floats, sizeof *memory);
+    float *memory = floats_allocate(threads * floats);
     training.losses = calloc(model->members, sizeof *training.losses);
-    float *pilot = calloc(model->network.layout.parameter_count, sizeof *pilot);
+    float *pilot = floats_allocate(model->network.layout.parameter_count);
     dirk_status status = trainers && memory && training.losses && pilot ? DIRK_OK : FAIL_NO_MEMORY(error);
-    bool slips = status == DIRK_OK && find_slips(&training, pilot, memory) > MOST_UNFORGIVEN_SLIPS;
+    bool slips =
+        status == DIRK_OK && may_forgive(&training) && find_slips(&training, pilot, memory) > MOST_UNFORGIVEN_SLIPS;
     if (slips)
         status = check_slips(&training, pilot, memory, &slips, error);
     if (status == DIRK_OK) {

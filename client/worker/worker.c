@@ -12,6 +12,7 @@ enum { MIRRORS = 4 };
 #define MIRROR_LIFE_S 3600.0
 
 struct mirrors {
+    dirk_client *client;
     struct mirror each[MIRRORS];
     double used_s[MIRRORS];
 };
@@ -52,6 +53,16 @@ dirk_status job_run(struct job *job, dirk_client *client, dirk_error *error)
     return strcmp(kind, "select") == 0 ? job_select(job, error) : job_train(job, error);
 }
 
+/* A purged rollout's frames must not wait on this disk for the task's next job. */
+static void tidy_mirrors(void *context)
+{
+    struct mirrors *mirrors = context;
+    drop_mirrors(mirrors, clock_steady_s() - MIRROR_LIFE_S);
+    for (struct mirror *mirror = mirrors->each; mirror < mirrors->each + MIRRORS; mirror++)
+        if (mirror->frames.open && mirror_is_redacted(mirror, mirrors->client))
+            mirror_free(mirror);
+}
+
 static bool proceed(void *worker, double progress)
 {
     dirk_worker_progress(worker, progress);
@@ -68,10 +79,10 @@ static void do_job(dirk_worker *worker, struct mirrors *mirrors, size_t threads)
         .threads = threads,
         .query = "",
     };
-    drop_mirrors(mirrors, clock_steady_s() - MIRROR_LIFE_S);
     dirk_error error;
     dirk_status status = job_run(&job, worker->client, &error);
     const struct lease_result result = {job.route, job.query, job.content_type, job.result.data, job.result.size};
+    frames_close_cache(&job.mirror->frames);
     if (status == DIRK_OK)
         status = lease_send_result(worker, &result, &error);
     if (status == DIRK_NO_MEMORY) /* a mirror may be half written, and the next attempt wants the room */
@@ -84,7 +95,9 @@ static void do_job(dirk_worker *worker, struct mirrors *mirrors, size_t threads)
 
 dirk_status worker_run(dirk_worker *worker, struct worker_plan plan, dirk_error *error)
 {
-    struct mirrors mirrors = {0};
+    struct mirrors mirrors = {worker->client};
+    worker->between_polls = tidy_mirrors;
+    worker->poll_context = &mirrors;
     const char *job;
     dirk_status status;
     while ((status = dirk_worker_next(worker, &job, error)) == DIRK_OK && job) {
@@ -92,7 +105,9 @@ dirk_status worker_run(dirk_worker *worker, struct worker_plan plan, dirk_error 
             trainer_command_do_job(plan.command, worker);
         else
             do_job(worker, &mirrors, plan.threads);
+        drop_mirrors(&mirrors, clock_steady_s() - MIRROR_LIFE_S);
     }
+    worker->between_polls = NULL;
     drop_mirrors(&mirrors, INFINITY);
     return status;
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "client/policy/runner.h"
 #include "client/worker/previous.h"
 
 /* People react late, so the mistake that they took over for lies in the moments before. */
@@ -26,18 +25,12 @@ static bool precedes_takeover(const struct job *job, int64_t place)
     return false;
 }
 
-static void weigh_by_doubt(struct runner *runner, const struct seeding *candidates, float *worth)
+float worth_doubt(struct runner *runner)
 {
-    double mean = 0;
-    for (size_t i = 0; i < candidates->candidates; i++) {
-        memcpy(runner->inputs, candidates->states + i * candidates->width, candidates->width * sizeof(float));
-        dirk_error refused;
-        worth[i] =
-            runner_act(runner, &refused) == DIRK_OK ? (float)fmin(runner_uncertainty(runner), NORMALISED_LIMIT) : 0;
-        mean += worth[i] / (double)candidates->candidates;
-    }
-    for (size_t i = 0; i < candidates->candidates; i++)
-        worth[i] = mean > 0 ? (float)(LEAST_WORTH + worth[i] / mean) : 1;
+    dirk_error refused;
+    if (runner->model->network.head->samples || runner_decide(runner, &refused) != DIRK_OK)
+        return 0;
+    return (float)fmin(runner_uncertainty(runner), NORMALISED_LIMIT);
 }
 
 static bool is_affordable(const struct model *model, size_t candidates)
@@ -45,26 +38,45 @@ static bool is_affordable(const struct model *model, size_t candidates)
     return (double)candidates * (double)(model->members * model->network.layout.parameter_count) <= MOST_MULTIPLIED;
 }
 
-dirk_status worth_assess(struct job *job, const struct seeding *candidates, struct buffer *worth, dirk_error *error)
+static dirk_status find_doubts(struct job *job, const struct seeding *candidates, float *doubts, dirk_error *error)
 {
-    for (size_t i = 0; i < candidates->candidates; i++)
-        buffer_append(worth, &(float){1}, sizeof(float));
-    TRY(buffer_check(worth, error));
-    float *values = (float *)worth->data;
-
     struct previous previous = {0};
     struct runner runner = {0};
     dirk_status status = job->embedder ? DIRK_OK : previous_fetch(job, &previous, error);
     if (status == DIRK_OK && previous_is_own(&previous, job) &&
         is_affordable(&previous.model, candidates->candidates) &&
         (status = runner_create(&runner, &previous.model, error)) == DIRK_OK) {
-        weigh_by_doubt(&runner, candidates, values);
-        heartbeat_log(job->heartbeat, "favouring the states on which the policy's members disagree");
+        for (size_t i = 0; i < candidates->candidates; i++) {
+            memcpy(runner.inputs, candidates->states + i * candidates->width, candidates->width * sizeof(float));
+            runner_reset(&runner);
+            runner_observe(&runner);
+            doubts[i] = worth_doubt(&runner);
+        }
     }
     runner_free(&runner);
     previous_free(&previous);
-
-    for (size_t i = 0; i < candidates->candidates; i++)
-        values[i] *= precedes_takeover(job, candidates->places[i]) ? BEFORE_TAKEOVER_WORTH : 1;
     return status;
+}
+
+dirk_status worth_assess(struct job *job, const struct seeding *candidates, struct buffer *worth, dirk_error *error)
+{
+    size_t count = candidates->candidates;
+    bool doubted = worth->size > 0;
+    for (size_t i = 0; !doubted && i < count; i++)
+        buffer_append(worth, &(float){0}, sizeof(float));
+    TRY(buffer_check(worth, error));
+    float *values = (float *)worth->data;
+    if (!doubted && !job->embedder)
+        TRY(find_doubts(job, candidates, values, error));
+
+    double mean = 0;
+    for (size_t i = 0; i < count; i++)
+        mean += values[i] / (double)count;
+    if (mean > 0)
+        heartbeat_log(job->heartbeat, "favouring the states on which the policy's members disagree");
+    for (size_t i = 0; i < count; i++) {
+        values[i] = mean > 0 ? (float)(LEAST_WORTH + values[i] / mean) : 1;
+        values[i] *= precedes_takeover(job, candidates->places[i]) ? BEFORE_TAKEOVER_WORTH : 1;
+    }
+    return DIRK_OK;
 }

@@ -27,7 +27,6 @@ def test_a_bad_spec_names_its_setting(server):
         ("observation.state.names", ["x", "x"], "appears twice"),
         ("observation.state.width", 3, "observation.state.width: unknown field"),
         ("observation.a b", VECTOR, 'observation field "a b"'),
-        ("observation.front.policy", True, "observation.front.policy"),
         ("action", None, "action: is required"),
         ("action.low", [1], "action.low[0]: must be below"),
         ("action.high", [1, 2], "action.high: has 2 values"),
@@ -36,8 +35,11 @@ def test_a_bad_spec_names_its_setting(server):
         ("loop.rollouts_per_round", 0, "loop.rollouts_per_round"),
         ("loop.lables_per_round", 5, "loop.lables_per_round: unknown field"),
         ("loop.promote", "trial", "loop.trial_robots"),
-        ("learner.head", "diffusion", "learner.head"),
-        ("learner.history", {"steps": 4}, "learner.history"),
+        ("learner.head", "hydra", "learner.head"),
+        ("learner.history", {"model": "lstm"}, "learner.history.steps: must be at least 2"),
+        ("learner", {"history": {"steps": 4, "model": "transformer"}, "hidden": [30]}, "a multiple of 4"),
+        ("learner.chunk", {"steps": 2, "execute": 3}, "learner.chunk.execute"),
+        ("learner.augment", {"shift": 2}, "learner.augment: is for cameras"),
         ("learner.goal", "state", "learner.goal"),
         ("learner.hidden", [64, 0], "learner.hidden[1]"),
         ("labeling.control", "keys", "labeling.control"),
@@ -91,3 +93,36 @@ def test_stored_data_fixes_the_fields_shapes_and_nothing_else(scenario):
         assert task.operator.call("PUT", "/tasks/t", changed(task.spec, path, value)).status == status, path
     task.upload("b")
     assert task.operator.rows("t")[0]["observation"] == {"state": [0, 0]}
+
+
+def test_views_that_cannot_work_are_refused(server):
+    side = {"type": "image", "width": 32, "height": 16, "view_of": "front", "correction": [0.2]}
+    car = changed(camera_spec(policy=True), "observation.left", side)
+    trail = changed(car, "action", {"type": "discrete", "names": ["left", "straight", "right"]})
+    trail = changed(trail, "observation.left.correction", "right")
+    mirrored = changed(changed(car, "action.mirror", [-1]), "observation.state.mirror", [1, -1])
+    for spec, path, value, named in [
+        (car, "observation.front.crop", {"top": 8, "bottom": 8}, "observation.front.crop: gives the pixels to cut"),
+        (car, "observation.front.resize", {"width": 8}, "observation.front.resize.height: is required"),
+        (car, "observation.front.correction", [1], "needs view_of"),
+        (car, "observation.front.policy", False, "observation.left.view_of"),
+        (car, "observation.left.view_of", "left", "observation.left.view_of"),
+        (car, "observation.left.policy", True, "observation.left.policy"),
+        (car, "observation.left.width", 30, "the width and height of front"),
+        (car, "observation.left.crop", {"top": 1}, "takes its crop and resize from front"),
+        (car, "observation.left.correction", None, "observation.left.correction"),
+        (car, "observation.left.correction", [0.2, 0], "observation.left.correction"),
+        (car, "observation.state.mirror", [1, -1], "needs action.mirror"),
+        (car, "learner.channels", [16, 24], "learner.channels[1]: must be a multiple of 16"),
+        (mirrored, "observation.state.mirror", None, "observation.state.mirror: must say"),
+        (mirrored, "action.mirror", [2], "action.mirror: must say"),
+        (mirrored, "observation.front.crop", {"left": 2}, "left and right must be equal"),
+        (trail, "observation.left.correction", "straight", "must name the turn back"),
+        (trail, "action.names", ["left", "right"], "with a middle one"),
+        (trail, "action.mirror", ["straight", "right", "left"], "pairs that swap"),
+    ]:
+        reply = server.operator.call("PUT", "/tasks/t", changed(spec, path, value))
+        assert (reply.status, named in reply.detail) == (422, True), (path, reply.detail)
+    for spec in (car, trail, mirrored):
+        settings = server.operator.put("/tasks/t", spec)["settings"]
+        assert server.operator.put("/tasks/t", spec | {"learner": settings["learner"]})["settings"] == settings

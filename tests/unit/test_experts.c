@@ -138,7 +138,7 @@ static void check_shares(const size_t counts[4], const double shares[4])
     assert_int_equal(dataset_normalise(&dataset, &model, &error), DIRK_OK);
     struct random random = random_seeded(3, 0);
     double drawn[4] = {0}, mean = 0;
-    float room[4];
+    float room[8];
     for (int i = 0; i < DRAWS; i++)
         drawn[(size_t)*dataset_draw(&dataset, 1, &random, room).targets] += 1.0 / DRAWS;
     for (size_t source = 0; source < 4; source++) {

@@ -1,5 +1,5 @@
 /* Each layer and head against finite differences, and the fast kernels against plain ones. */
-#include "tests/unit/toy_learning.h"
+#include "tests/unit/slopes.h"
 
 #include <stdlib.h>
 
@@ -8,36 +8,6 @@
 #include "client/worker/blas.h"
 
 enum { ROWS = 7 };
-
-#define STEP 2e-3F
-
-typedef double objective(void *context);
-
-/* Holds each gradient, sign and size, to the objective's central difference. */
-static void check_slopes(objective *measure, void *context, float *values, const float *slopes, size_t count)
-{
-    double largest = 0;
-    for (size_t i = 0; i < count; i++) {
-        float value = values[i];
-        values[i] = value + STEP;
-        double above = measure(context);
-        values[i] = value - STEP;
-        double expected = (above - measure(context)) / (2 * STEP);
-        values[i] = value;
-        if (!(fabs(slopes[i] - expected) < 4e-4 + 0.005 * fabs(expected)))
-            fail_msg("slope %zu of %zu is %g, but finite differences give %g", i, count, slopes[i], expected);
-        largest = fmax(largest, fabs(expected));
-    }
-    assert_true(largest > 0.01);
-}
-
-static float *random_floats(struct random *random, size_t count)
-{
-    float *values = calloc(count, sizeof *values);
-    for (size_t i = 0; random && i < count; i++)
-        values[i] = (float)random_between(random, -1, 1);
-    return values;
-}
 
 struct layer_case {
     struct layout layout;
@@ -123,18 +93,6 @@ static void tanh_is_close_to_libm_and_passes_nan_on(void **state)
     free_layer(&c);
 }
 
-struct network_case {
-    const struct network *network;
-    struct pass pass;
-    struct batch batch;
-};
-
-static double measure_loss(void *context)
-{
-    struct network_case *c = context;
-    return network_learn(c->network, &c->pass, &c->batch);
-}
-
 /* `head_bias` pushes the outputs beyond their bounds, where the loss saturates for some labels. */
 static void check_network(const char *spec, toy_row *fill, float head_bias, bool forgiving)
 {
@@ -144,21 +102,11 @@ static void check_network(const char *spec, toy_row *fill, float head_bias, bool
     size_t count = layout->parameter_count;
     struct random random = random_seeded(2, 0);
     float *parameters = random_floats(&random, count), *room = random_floats(NULL, ROWS * dataset_row_size(&dataset));
-    float *gradients = random_floats(NULL, count), *unread = random_floats(NULL, count);
     parameters[count - 1] += head_bias;
-    struct network_case c = {
-        &model.network,
-        {ROWS, parameters, random_floats(NULL, ROWS * layout->scratch_per_row), gradients, blas_prepare()},
-        dataset_draw(&dataset, ROWS, &random, room),
-    };
-    c.batch.forgiving = forgiving;
-    measure_loss(&c);
-    c.pass.gradients = unread;
-    check_slopes(measure_loss, &c, parameters, gradients, count);
-    free(c.pass.scratch);
+    struct batch batch = dataset_draw(&dataset, ROWS, &random, room);
+    batch.forgiving = forgiving;
+    check_network_slopes(&model.network, parameters, ROWS, &batch);
     free(parameters);
-    free(gradients);
-    free(unread);
     free(room);
     dataset_free(&dataset);
     model_free(&model);

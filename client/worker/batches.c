@@ -1,0 +1,133 @@
+#include "client/worker/batches.h"
+
+#include <string.h>
+
+#include "client/policy/picture.h"
+
+enum { SEARCHES = 16 };
+
+struct filling {
+    const struct dataset *dataset;
+    size_t rows;
+    float *pixels, *inputs, *targets, *mask;
+};
+
+size_t dataset_row_size(const struct dataset *dataset)
+{
+    return dataset->steps * (dataset->input_size + dataset->pixels) + dataset->chunk * (dataset->action_size + 1);
+}
+
+static struct filling share_out(const struct dataset *dataset, size_t rows, float *room)
+{
+    struct filling filling = {dataset, rows, room};
+    filling.inputs = filling.pixels + dataset->steps * rows * dataset->pixels;
+    filling.targets = filling.inputs + dataset->steps * rows * dataset->input_size;
+    filling.mask = filling.targets + rows * dataset->chunk * dataset->action_size;
+    return filling;
+}
+
+static struct batch as_batch(const struct filling *filling)
+{
+    const struct dataset *dataset = filling->dataset;
+    return (struct batch){filling->inputs,
+                          filling->targets,
+                          dataset->low,
+                          dataset->high,
+                          .mask = dataset->chunk > 1 ? filling->mask : NULL,
+                          .pixels = filling->pixels};
+}
+
+static struct augmentation draw_augmentation(const struct dataset *dataset, struct random *random)
+{
+    struct augmentation augmentation = {0};
+    if (!random)
+        return augmentation;
+    uint64_t shifts = 2 * (uint64_t)dataset->shift_px + 1;
+    augmentation.right_px = (int64_t)random_below(random, shifts) - dataset->shift_px;
+    augmentation.down_px = (int64_t)random_below(random, shifts) - dataset->shift_px;
+    augmentation.brightening = (float)random_between(random, -dataset->brightness, dataset->brightness);
+    return augmentation;
+}
+
+static size_t state_before(const struct dataset *dataset, size_t state)
+{
+    return dataset->before ? dataset->before[state] : state;
+}
+
+/* A row's steps share their augmentation, or it would look like motion. */
+static void fill_pixels(const struct filling *filling, size_t slot, size_t row, struct random *random)
+{
+    const struct dataset *dataset = filling->dataset;
+    for (size_t camera = 0, offset = 0; camera < dataset->views.cameras; camera++) {
+        const struct spec_field *field = &dataset->views.fields[camera];
+        struct augmentation augmentation = draw_augmentation(dataset, random);
+        augmentation.mirrored = row >= dataset->first_mirrored;
+        for (size_t step = dataset->steps, state = row; step-- > 0; state = state_before(dataset, state)) {
+            float *pixels = filling->pixels + (step * filling->rows + slot) * dataset->pixels + offset;
+            uint32_t number = dataset->frame_numbers[state * dataset->views.count + camera];
+            if (number == FRAME_NONE) {
+                memset(pixels, 0, picture_size(field) * sizeof *pixels);
+                continue;
+            }
+            picture_to_pixels(field, frames_hold(dataset->frames, field, number), augmentation, pixels);
+            frames_let_go(dataset->frames, number);
+        }
+        offset += picture_size(field);
+    }
+}
+
+static void fill_row(const struct filling *filling, size_t slot, size_t row, struct random *random)
+{
+    const struct dataset *dataset = filling->dataset;
+    size_t input_size = dataset->input_size, action_size = dataset->action_size;
+    for (size_t step = dataset->steps, state = row; step-- > 0; state = state_before(dataset, state))
+        memcpy(filling->inputs + (step * filling->rows + slot) * input_size, dataset->inputs + state * input_size,
+               input_size * sizeof(float));
+    if (dataset->pixels)
+        fill_pixels(filling, slot, row, random);
+    bool labeled = true;
+    for (size_t step = 0, at = slot * dataset->chunk; step < dataset->chunk; step++, at++) {
+        memcpy(filling->targets + at * action_size, dataset->actions + row * action_size, action_size * sizeof(float));
+        /* A step that no row reaches would never be trained, so there the last action is held. */
+        filling->mask[at] = labeled || step >= dataset->longest_run ? 1 : 0;
+        labeled = labeled && dataset->after && dataset->after[row] < dataset->rows;
+        row = labeled ? dataset->after[row] : row;
+    }
+}
+
+/* The binary searches go side by side, so that each waits for its loads while the others do. */
+static void draw_rows(const struct dataset *dataset, struct random *random, size_t count, size_t rows[SEARCHES])
+{
+    double targets[SEARCHES];
+    for (size_t i = 0; i < count; i++) {
+        targets[i] = random_unit(random) * dataset->weight_sums[dataset->rows - 1];
+        rows[i] = 0;
+    }
+    for (size_t left = dataset->rows; left > 1; left -= left / 2)
+        for (size_t i = 0; i < count; i++)
+            rows[i] += (dataset->weight_sums[rows[i] + left / 2 - 1] <= targets[i]) * (left / 2);
+}
+
+struct batch dataset_draw(const struct dataset *dataset, size_t rows, struct random *random, float *room)
+{
+    const struct filling filling = share_out(dataset, rows, room);
+    for (size_t first = 0; first < rows; first += SEARCHES) {
+        size_t drawn[SEARCHES], count = rows - first < SEARCHES ? rows - first : SEARCHES;
+        draw_rows(dataset, random, count, drawn);
+        for (size_t i = 0; i < count; i++) {
+            __builtin_prefetch(dataset->inputs + drawn[i] * dataset->input_size);
+            __builtin_prefetch(dataset->inputs + (drawn[i] + 1) * dataset->input_size);
+            __builtin_prefetch(dataset->actions + drawn[i] * dataset->action_size);
+        }
+        for (size_t i = 0; i < count; i++)
+            fill_row(&filling, first + i, drawn[i], random);
+    }
+    return as_batch(&filling);
+}
+
+struct batch dataset_take(const struct dataset *dataset, size_t row, float *room)
+{
+    const struct filling filling = share_out(dataset, 1, room);
+    fill_row(&filling, 0, row, NULL);
+    return as_batch(&filling);
+}
