@@ -64,6 +64,16 @@ def cli_get(environment: dict[str, str], task: dirk.Task, file: Path) -> float:
     return timed(lambda: run(environment, DIRK, "datasets", "get", task.name, "--output", file))[0]
 
 
+def cli_export(server: dirkd.Server, task: dirk.Task) -> tuple[float, Rows]:
+    with tempfile.TemporaryDirectory(dir=server.home) as name:
+        folder = Path(name)
+        seconds, _ = timed(lambda: run(server.environment, DIRK, "export", task.name, name, "--format", "safetensors"))
+        files = [folder / entry["file"] for entry in json.loads((folder / "manifest.json").read_text())["rollouts"]]
+        steps = np.stack([safetensors.numpy.load_file(file)["observation.state"] for file in files])
+        rows = safetensors.numpy.load_file(folder / "rows.safetensors")
+    return seconds, (steps[rows["rollout"], rows["step"]], rows["action"])
+
+
 def python(_: dirkd.Server, task: dirk.Task) -> tuple[float, Rows]:
     seconds, dataset = timed(task.dataset)
     return seconds, (dataset.observation["state"], dataset.action)
@@ -76,4 +86,5 @@ WAYS: dict[tuple[str, str], Way] = {
     ("safetensors", LIBRARY): partial(to_file, library),
     ("arrays", PYTHON): python,
     ("`datasets get`", CLI): partial(to_file, cli_get),
+    ("`export` to a folder", CLI): cli_export,
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import dirkd
+import numpy as np
 
 import dirk
 
@@ -71,6 +72,26 @@ def cli_upload(environment: dict[str, str], task: dirk.Task, files: list[Path]) 
     return timed(lambda: run(environment, DIRK, "rollouts", "upload", task.name, *files))[0]
 
 
+def write_table(_: dirkd.Server, rows: states.Floats, folder: Path) -> Path:
+    titles = [f"state_{i}" for i in range(states.STATE_SIZE)] + [f"action_{i}" for i in range(states.ACTION_SIZE)]
+    table = np.column_stack([np.arange(len(rows)) // states.ROLLOUT_STEPS, rows, states.answer(rows)])
+    np.savetxt(folder / "rows.csv", table, "%.9g", ",", header=",".join(["episode", *titles]), comments="")
+    return folder / "rows.csv"
+
+
+def write_export(server: dirkd.Server, rows: states.Floats, folder: Path) -> Path:
+    source = states.create_task(server.client)
+    states.fill(source, rows, expert=True)
+    run(server.environment, DIRK, "export", source.name, folder / "export", "--format", "safetensors")
+    return folder / "export"
+
+
+def cli_import(write: Callable[..., Path], server: dirkd.Server, task: dirk.Task, rows: states.Floats) -> float:
+    with tempfile.TemporaryDirectory(dir=server.home) as folder:
+        path = write(server, rows, Path(folder))
+        return timed(lambda: run(server.environment, DIRK, "import", path, "--task", task.name))[0]
+
+
 def python(_: dirkd.Server, task: dirk.Task, rows: states.Floats) -> float:
     return timed(lambda: states.fill(task, rows))[0]
 
@@ -81,4 +102,6 @@ WAYS: dict[tuple[str, str], Way] = {
     ("safetensors", LIBRARY): partial(from_files, library),
     ("arrays", PYTHON): python,
     ("`rollouts upload`", CLI): partial(from_files, cli_upload),
+    ("`import` of safetensors", CLI): partial(cli_import, write_export),
+    ("`import` of CSV", CLI): partial(cli_import, write_table),
 }

@@ -136,7 +136,10 @@ class Imitation:
 @contextmanager
 def start_imitation(scratch: Path) -> Iterator[Imitation]:
     shape = [states.STATE_SIZE, states.ACTION_SIZE, BATCH, *HIDDEN]
-    command = [str(word) for word in (peer_python("IMITATION_VENV"), "-m", "speed.imitation_round", *shape)]
+    command = [
+        str(word)
+        for word in (peer_python("IMITATION_VENV"), "-Wignore::UserWarning", "-m", "speed.imitation_round", *shape)
+    ]
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_DATASETS_DISABLE_PROGRESS_BARS": "1"}
     environment = os.environ | offline | {"TMPDIR": str(scratch)}
     with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
