@@ -153,7 +153,7 @@ void frames_let_go(const struct frames *frames, uint32_t number)
     pthread_mutex_unlock(&frames->cache->locks[number % frames->cache->slots % LOCKS]);
 }
 
-dirk_status frames_check(const struct frames *frames, dirk_error *error)
+dirk_status frames_check_reads(const struct frames *frames, dirk_error *error)
 {
     if (!frames || !frames->cache || !frames->cache->failed)
         return DIRK_OK;

@@ -25,7 +25,7 @@ dirk_status frames_open_cache(struct frames *frames, const struct views *views, 
 void frames_close_cache(struct frames *frames);
 
 /* Returns a frame's picture, which lasts until frames_let_go. Any thread may hold one at a time. A frame that cannot be
- * read gives a blank, and fails frames_check from then on. */
+ * read gives a blank, and fails frames_check_reads from then on. */
 const uint8_t *frames_hold(const struct frames *frames, const struct spec_field *field, uint32_t number);
 void frames_let_go(const struct frames *frames, uint32_t number);
-dirk_status frames_check(const struct frames *frames, dirk_error *error);
+dirk_status frames_check_reads(const struct frames *frames, dirk_error *error);

@@ -101,7 +101,7 @@ dirk_status replay_held(struct replay *replay, struct moment moment, dirk_error 
         take_record(replay, window[--count]);
     replay->last = moment;
     replay->continued = replay->steps > 1;
-    return frames_check(&mirror->frames, error);
+    return frames_check_reads(&mirror->frames, error);
 }
 
 dirk_status replay_pulled(void *context, const struct step *step, dirk_error *error)

@@ -110,7 +110,8 @@ static bool proceed(struct training *training)
     if (!monitor_proceed(&training->monitor, progress(training)))
         training->cancelled = true;
     dirk_error unread;
-    return !training->cancelled && !training->diverged && frames_check(training->dataset->frames, &unread) == DIRK_OK;
+    return !training->cancelled && !training->diverged &&
+           frames_check_reads(training->dataset->frames, &unread) == DIRK_OK;
 }
 
 /* One bad batch proves nothing: a single stray label can give it any loss. A forgiving loss would hide divergence. */
@@ -298,7 +299,7 @@ static dirk_status conclude(const struct training *training, double *loss, dirk_
     const struct model *model = training->model;
     if (training->cancelled)
         return FAIL(error, DIRK_CANCELLED, "training was stopped");
-    TRY(frames_check(training->dataset->frames, error));
+    TRY(frames_check_reads(training->dataset->frames, error));
     if (training->diverged)
         return FAIL(error, DIRK_INVALID, "training diverged: lower learner.learning_rate (%g) or weight_decay (%g)",
                     model->spec.learner.learning_rate, model->spec.learner.weight_decay);
