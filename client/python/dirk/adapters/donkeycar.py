@@ -27,7 +27,7 @@ def spec(width: int = 160, height: int = 120, fps: float = 20, **settings: Any) 
 def _channels(field: str, description: values.Spec) -> list[str]:
     """The keys of the vehicle's memory that make a field."""
     key = field.replace(".", "/")
-    return [f"{key}/{name}" for name in description["names"]] if "names" in description else [key]
+    return [key if name == field else f"{key}/{name}" for name in description.get("names", [field])]
 
 
 class Pilot:
