@@ -55,11 +55,12 @@ def trained(client, action, **learner):
 def test_onnxruntime_gives_the_same_actions(client, action, learner):
     task = trained(client, action, **learner)
     session, policy = onnxruntime.InferenceSession(dirk.onnx.convert(task.policy_file())), task.policy()
-    assert [given.name for given in session.get_inputs()] == ["observation.state", "observation.force"]
+    assert [given.name for given in session.get_inputs()] == ["observation.state", "observation.force", "present.force"]
     for spread in (1, 30, 1e30):
         seen = observations(200, seed=1, spread=spread)
         seen["force"][::3] = np.nan
-        (theirs,) = session.run(["action"], {f"observation.{name}": seen[name] for name in ("state", "force")})
+        inputs = {f"observation.{name}": seen[name] for name in ("state", "force")}
+        (theirs,) = session.run(["action"], inputs | {"present.force": np.arange(200) % 3 > 0})
         steps = [{n: v[step] for n, v in seen.items() if not np.isnan(v[step]).any()} for step in range(200)]
         ours = np.array([policy.act(step) for step in steps])
         assert (theirs.dtype, theirs.shape) == (ours.dtype, ours.shape)
@@ -71,6 +72,59 @@ def test_onnxruntime_gives_the_same_actions(client, action, learner):
         if action == BOUNDED:
             assert (theirs[:, 0].min(), theirs[:, 0].max()) == (ours[:, 0].min(), ours[:, 0].max())
             assert 0.0999 < float(theirs[:, 0].max()) <= 0.1
+
+
+@pytest.mark.parametrize(
+    ("fields", "history"),
+    [
+        (["front"], None),
+        (["state"], 3),
+        (["front", "state", "wrist", "force"], None),
+        (["front", "state", "wrist", "force"], 2),
+    ],
+)
+def test_cameras_and_stacked_history_take_the_datasets_samples(client, tmp_path, monkeypatch, fields, history):
+    monkeypatch.setenv("DIRK_CACHE", str(tmp_path))
+    known = FIELDS | {
+        "front": {
+            "type": "image",
+            "width": 50,
+            "height": 37,
+            "crop": {"left": 3, "top": 5, "bottom": 2},
+            "resize": {"width": 19, "height": 12},
+        },
+        "wrist": {"type": "image", "width": 20, "height": 3, "optional": True},
+    }
+    learner = {"updates": 100} | ({"history": {"steps": history, "layers": 2}} if history else {})
+    spec = {"observation": {name: known[name] for name in fields}, "action": {"type": "continuous", "size": 2}}
+    task, draw = client.create_task("t", spec | {"learner": learner}), np.random.default_rng(0)
+    for required_only in (False, True):
+        seen = observations(20, seed=required_only)
+        seen |= {
+            n: draw.integers(0, 256, (20, known[n]["height"], known[n]["width"], 3), np.uint8)
+            for n in ("front", "wrist")
+        }
+        given = {name: seen[name] for name in fields if not (required_only and known[name].get("optional"))}
+        task.upload(given, draw.normal(size=(20, 2)), expert=True)
+    task.advance()
+    task.wait(policy=1, timeout=120)
+
+    policy, ours, samples = task.policy(), [], dirk.Samples(task, history=history)
+    for sample in samples.view():
+        if sample["step"] == 0:
+            policy.reset()
+        step = {name: sample[f"observation.{name}"] for name in fields if sample.get(f"present.{name}", True)}
+        ours.append(policy.act({name: v.transpose(1, 2, 0) if v.ndim == 3 else v for name, v in step.items()}))
+    session = onnxruntime.InferenceSession(dirk.onnx.convert(task.policy_file()))
+    batch = {given.name: np.stack([sample[given.name] for sample in samples]) for given in session.get_inputs()}
+    assert np.abs(session.run(None, batch)[0] - ours).max() < 1e-4 * np.ptp(ours)
+
+
+@pytest.mark.parametrize("model", ["lstm", "transformer"])
+def test_what_is_not_feed_forward_is_refused_by_name(client, model):
+    task = trained(client, BOUNDED, updates=1, history={"steps": 2, "model": model})
+    with pytest.raises(dirk.InvalidError, match=f"whose history is {model} cannot be exported"):
+        dirk.onnx.convert(task.policy_file())
 
 
 def test_the_command_hands_over_and_names_what_is_wrong(client, server, tmp_path):

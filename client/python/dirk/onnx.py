@@ -1,86 +1,116 @@
 """Exports a native policy to ONNX. docs/trainers.md describes the graph's inputs and its output."""
 
+import itertools
 import json
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from . import errors, native, policy_files
+from . import errors, policy_files
+from .onnx_graph import Graph
 from .policy import Policy
 
-OPSET, IR_VERSION = 17, 8  # old enough for the runtimes that robots have
-NORMALISED_LIMIT = 10  # as in client/policy/normaliser.h
-EXPORTABLE = {"encoder": ("vector",), "history": ("present",), "head": ("gaussian", "categorical")}
+EXPORTABLE = {
+    "encoder": ("vector", "convolutional"),
+    "history": ("present", "stack"),
+    "head": ("gaussian", "categorical"),
+}
+# As in client/policy/.
+NORMALISED_LIMIT = 10
+FIRST_PATCH_SIDE, PATCH_SIDE, STRIDE = 4, 3, 2
 FLOAT_MAX = float(np.finfo(np.float32).max)
 
 
-class _Graph:
-    def __init__(self) -> None:
-        try:
-            import onnx
-        except ImportError:
-            raise errors.NotFoundError(f"ONNX export needs a package: {sys.executable} -m pip install onnx") from None
-        self._onnx = onnx
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
-        self._inputs: list[Any] = []
-
-    def _describe(self, name: str, dtype: Any, shape: list[int]) -> Any:
-        element = self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        return self._onnx.helper.make_tensor_value_info(name, element, ["batch", *shape])
-
-    def input(self, name: str, dtype: Any, shape: list[int]) -> str:
-        self._inputs.append(self._describe(name, dtype, shape))
-        return name
-
-    def constant(self, value: ArrayLike, dtype: Any = np.float32) -> str:
-        name = f"constant_{len(self._constants)}"
-        self._constants.append(self._onnx.numpy_helper.from_array(np.asarray(value, dtype), name))
-        return name
-
-    def __call__(self, operator: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
-        """Adds a node. An input is the name of a value, or floats."""
-        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        output = f"{operator}_{len(self._nodes)}"
-        self._nodes.append(self._onnx.helper.make_node(operator, names, [output], **attributes))
-        return output
-
-    def encode(self, action: str, dtype: Any, shape: list[int], metadata: dict[str, str]) -> bytes:
-        helper = self._onnx.helper
-        nodes = [*self._nodes, helper.make_node("Identity", [action], ["action"])]
-        graph = helper.make_graph(nodes, "policy", self._inputs, [self._describe("action", dtype, shape)])
-        graph.initializer.extend(self._constants)
-        model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)])
-        model.producer_name, model.producer_version = "dirk", native.version()
-        helper.set_model_props(model, metadata)
-        self._onnx.checker.check_model(model, full_check=True)
-        return bytes(model.SerializeToString())
+def _spans(start: int, length: int, count: int, whole: int) -> NDArray[np.bool_]:
+    """Which of a line's pixels each of `count` averages, when `length` of them from `start` on are shrunk."""
+    pixel, index = np.arange(whole) - start, np.arange(count)[:, None]
+    return np.asarray((pixel >= index * length // count) & (pixel * count < (index + 1) * length))
 
 
-def _normalised_vectors(graph: _Graph, spec: dict[str, Any], tensors: dict[str, NDArray[Any]]) -> str:
-    """A value that is NaN, or that never varied in training, counts as its mean."""
-    seen = {n: f for n, f in spec["observation"].items() if f["type"] == "vector" and f.get("policy") is not False}
-    inputs = [graph.input(f"observation.{name}", np.float32, [int(field["size"])]) for name, field in seen.items()]
-    values, spread = graph("Concat", *inputs, axis=1), tensors["input.spread"]
-    scaled = graph("Div", graph("Sub", values, tensors["input.mean"]), np.where(spread == 0, 1, spread))
-    ignored = graph("Or", graph("IsNaN", values), graph.constant(spread == 0, bool))
-    return graph("Where", ignored, 0, graph("Clip", scaled, -NORMALISED_LIMIT, NORMALISED_LIMIT))
+class _Network:
+    """Up to the history, each step of a window is a row of its own."""
 
+    def __init__(self, spec: dict[str, Any], architecture: dict[str, Any], tensors: dict[str, NDArray[Any]]) -> None:
+        self.graph = Graph()
+        self._tensors = tensors
+        self._fields = {name: field for name, field in spec["observation"].items() if field.get("policy") is not False}
+        self._window = [architecture["window"]["steps"]] if architecture["history"] == "stack" else []
+        self._cameras = architecture.get("cameras", [])
+        self._vectors = [self._normalised_vectors()] if "input.mean" in tensors else []
+        self._pixels = [self._camera_pixels(camera) for camera in self._cameras]
 
-def _member(graph: _Graph, tensors: dict[str, NDArray[Any]], member: str, values: str) -> str:
-    def dense(layer: str, inputs: str) -> str:
-        return graph("Gemm", inputs, tensors[f"{member}.{layer}.weight"], tensors[f"{member}.{layer}.bias"])
+    def _input(self, name: str, dtype: Any, *shape: int) -> str:
+        value = self.graph.input(name, dtype, [*self._window, *shape])
+        return self.graph.reshape(value, *shape) if self._window else value
 
-    depth = 0
-    while f"{member}.encoder.{depth}.weight" in tensors:
-        values = graph("Tanh", dense(f"encoder.{depth}", values))
-        depth += 1
-    return dense("head", values)
+    def _unless_absent(self, field: str, value: str, otherwise: Any, axes: int) -> str:
+        if not self._fields[field].get("optional"):
+            return value
+        return self.graph(
+            "Where", self.graph.reshape(self._input(f"present.{field}", bool), *[1] * axes), value, otherwise
+        )
+
+    def _normalised_vectors(self) -> str:
+        """A value that is absent, or that never varied in training, counts as its mean."""
+        graph, mean, spread = self.graph, self._tensors["input.mean"], self._tensors["input.spread"]
+        inputs, start = [], 0
+        for name, field in self._fields.items():
+            if field["type"] == "vector":
+                size = int(field["size"])
+                given = self._input(f"observation.{name}", np.float32, size)
+                inputs.append(self._unless_absent(name, given, mean[start : start + size], 1))
+                start += size
+        scaled = graph("Div", graph("Sub", graph("Concat", *inputs, axis=1), mean), np.where(spread == 0, 1, spread))
+        return graph("Mul", graph("Clip", scaled, -NORMALISED_LIMIT, NORMALISED_LIMIT), spread != 0)
+
+    def _camera_pixels(self, camera: dict[str, Any]) -> str:
+        graph, name, (left, top, crop_width, crop_height) = self.graph, camera["field"], camera["crop"]
+        height, width = int(self._fields[name]["height"]), int(self._fields[name]["width"])
+        picture = graph.to_float(self._input(f"observation.{name}", np.uint8, 3, height, width))
+        if (camera["height"], camera["width"]) != (height, width):
+            lines = _spans(top, crop_height, camera["height"], height)
+            columns = _spans(left, crop_width, camera["width"], width)
+            counts = np.outer(lines.sum(1), columns.sum(1))
+            sums = graph("MatMul", lines, graph("MatMul", picture, columns.T))
+            # Rounds halves up. The further half keeps a whole quotient from falling to the division's rounding.
+            picture = graph("Floor", graph("Div", graph("Add", sums, counts // 2 + 0.5), counts))
+        return self._unless_absent(name, graph("Sub", graph("Div", picture, 64), 2), 0, 3)
+
+    def _layers(self, name: str) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+        for index in itertools.count():
+            if f"{name}.{index}.weight" not in self._tensors:
+                return
+            yield self._tensors[f"{name}.{index}.weight"], self._tensors[f"{name}.{index}.bias"]
+
+    def _perceptron(self, name: str, values: str) -> str:
+        for weight, bias in self._layers(name):
+            values = self.graph("Tanh", self.graph("Gemm", values, weight, bias))
+        return values
+
+    def _tower(self, name: str, camera: dict[str, Any], values: str) -> str:
+        graph, extent = self.graph, np.array([camera["height"], camera["width"]])
+        for index, (weight, bias) in enumerate(self._layers(name)):
+            patch = np.minimum(extent, PATCH_SIDE if index else FIRST_PATCH_SIDE)
+            kernel = weight.reshape(*patch, -1, len(bias)).transpose(3, 2, 0, 1)
+            values = graph("Relu", graph("Conv", values, kernel, bias, strides=[STRIDE, STRIDE]))
+            extent = (extent - patch) // STRIDE + 1
+        return graph("Flatten", graph("Transpose", values, perm=[0, 2, 3, 1]))
+
+    def output(self, member: str) -> str:
+        towers = [
+            self._tower(f"{member}.camera.{i}", camera, self._pixels[i]) for i, camera in enumerate(self._cameras)
+        ]
+        values = self._perceptron(f"{member}.encoder", self.graph("Concat", *self._vectors, *towers, axis=1))
+        if self._window:
+            stacked = self.graph.reshape(values, len(self._tensors[f"{member}.history.0.weight"]))
+            values = self._perceptron(f"{member}.history", stacked)
+        return self.graph("Gemm", values, self._tensors[f"{member}.head.weight"], self._tensors[f"{member}.head.bias"])
 
 
 def _bound(action: dict[str, Any], side: str, sign: int) -> Any:
@@ -91,22 +121,25 @@ def _bound(action: dict[str, Any], side: str, sign: int) -> Any:
     return np.where(sign * (rounded - exact) > 0, np.nextafter(rounded, np.float32(-sign * FLOAT_MAX)), rounded)
 
 
-def _refuse_unknown_parts(file: bytes) -> None:
+def _read_architecture(file: bytes) -> dict[str, Any]:
     metadata = json.loads(file[8 : 8 + int.from_bytes(file[:8], "little")])["__metadata__"]
-    for part, name in json.loads(metadata["architecture"]).items():
-        if name not in EXPORTABLE.get(part, ()):
-            raise errors.InvalidError(f"a policy whose {part} is {name} cannot be exported to ONNX")
+    architecture: dict[str, Any] = json.loads(metadata["architecture"])
+    for part, names in EXPORTABLE.items():
+        if architecture[part] not in names:
+            raise errors.InvalidError(f"a policy whose {part} is {architecture[part]} cannot be exported to ONNX")
+    for setting in architecture.keys() - {*EXPORTABLE, "cameras", "window"}:
+        raise errors.InvalidError(f"a policy with learner.{setting} cannot be exported to ONNX")
+    return architecture
 
 
 def convert(file: bytes) -> bytes:
     """From a native policy's bytes to an ONNX model's."""
     info = Policy(file).info  # libdirk checks the file
-    _refuse_unknown_parts(file)
-    graph, tensors, action = _Graph(), safetensors.numpy.load(file), info["spec"]["action"]
+    tensors, action = safetensors.numpy.load(file), info["spec"]["action"]
+    network = _Network(info["spec"], _read_architecture(file), tensors)
     metadata = {f"dirk.{key}": value if isinstance(value, str) else json.dumps(value) for key, value in info.items()}
-    inputs = _normalised_vectors(graph, info["spec"], tensors)
     members = sorted(name.removesuffix(".head.bias") for name in tensors if name.endswith(".head.bias"))
-    outputs = [_member(graph, tensors, member, inputs) for member in members]
+    graph, outputs = network.graph, [network.output(member) for member in members]
     if action["type"] == "discrete":
         chances = graph("Sum", *(graph("Softmax", logits, axis=1) for logits in outputs))
         return graph.encode(graph("ArgMax", chances, axis=1, keepdims=0), np.int64, [], metadata)
