@@ -78,6 +78,7 @@ def test_onnxruntime_gives_the_same_actions(client, action, learner):
     ("fields", "history"),
     [
         (["front"], None),
+        (["stretched"], None),
         (["state"], 3),
         (["front", "state", "wrist", "force"], None),
         (["front", "state", "wrist", "force"], 2),
@@ -93,6 +94,13 @@ def test_cameras_and_stacked_history_take_the_datasets_samples(client, tmp_path,
             "crop": {"left": 3, "top": 5, "bottom": 2},
             "resize": {"width": 19, "height": 12},
         },
+        "stretched": {
+            "type": "image",
+            "width": 9,
+            "height": 8,
+            "crop": {"left": 4},
+            "resize": {"width": 9, "height": 8},
+        },
         "wrist": {"type": "image", "width": 20, "height": 3, "optional": True},
     }
     learner = {"updates": 100} | ({"history": {"steps": history, "layers": 2}} if history else {})
@@ -102,7 +110,7 @@ def test_cameras_and_stacked_history_take_the_datasets_samples(client, tmp_path,
         seen = observations(20, seed=required_only)
         seen |= {
             n: draw.integers(0, 256, (20, known[n]["height"], known[n]["width"], 3), np.uint8)
-            for n in ("front", "wrist")
+            for n in ("front", "stretched", "wrist")
         }
         given = {name: seen[name] for name in fields if not (required_only and known[name].get("optional"))}
         task.upload(given, draw.normal(size=(20, 2)), expert=True)

@@ -73,7 +73,7 @@ class _Network:
         graph, name, (left, top, crop_width, crop_height) = self.graph, camera["field"], camera["crop"]
         height, width = int(self._fields[name]["height"]), int(self._fields[name]["width"])
         picture = graph.to_float(self._input(f"observation.{name}", np.uint8, 3, height, width))
-        if (camera["height"], camera["width"]) != (height, width):
+        if not (camera["height"], camera["width"]) == (crop_height, crop_width) == (height, width):
             lines = _spans(top, crop_height, camera["height"], height)
             columns = _spans(left, crop_width, camera["width"], width)
             counts = np.outer(lines.sum(1), columns.sum(1))
