@@ -133,7 +133,7 @@ def test_a_missing_library_is_named_with_the_command_that_installs_it(tmp_path, 
     monkeypatch.setitem(sys.modules, "h5py", None)
     monkeypatch.delitem(sys.modules, "dirk.formats.aloha", raising=False)
     monkeypatch.delattr("dirk.formats.aloha", raising=False)
-    assert refusal("hdf5", path).endswith(f"{sys.executable} -m pip install h5py")
+    assert refusal("hdf5", path).endswith(f"{sys.executable} -m pip install h5py pillow")
 
 
 def aloha(path, images, **more):

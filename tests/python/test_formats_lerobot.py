@@ -22,7 +22,13 @@ def shade(step):
 def save_video(path, steps):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as file:
-        video = file.add_stream("libx264", FPS, width=48, height=32, options={"g": "7", "crf": "10", "bf": "2"})
+        video = file.add_stream(
+            "libx264",
+            FPS,
+            width=48,
+            height=32,
+            options={"g": "7", "crf": "10", "x264-params": "b-adapt=0:bframes=3:open-gop=1"},
+        )
         for step in steps:
             file.mux(video.encode(av.VideoFrame.from_ndarray(picture(shade(step)), "rgb24")))
         file.mux(video.encode())
@@ -68,7 +74,10 @@ def dataset(root, version="v3.0", features=None, columns=None, video=False, leng
 
 
 @pytest.mark.parametrize("version", ["v2.0", "v2.1", "v3.0"])
-def test_each_step_gets_its_own_frame(tmp_path, version):
+@pytest.mark.parametrize("seeking", [False, True])
+def test_each_step_gets_its_own_frame(tmp_path, monkeypatch, version, seeking):
+    if seeking:
+        monkeypatch.setattr("dirk.formats.video.MAX_FRAMES_SKIPPED", 0)
     result = read("lerobot", dataset(tmp_path, version, video=True))
     assert result.lengths == [4, 6] and result.all("action")[:, 0].tolist() == list(range(10))
     assert result.fields["front"] == {"type": "image", "width": 48, "height": 32}
@@ -177,3 +186,23 @@ def test_a_recording_that_was_not_finalized_is_named(tmp_path):
     assert f"{data}: is damaged, or its recording was never finalized" in refusal("lerobot", tmp_path)
     data.unlink()
     assert f"{data}: is missing" in refusal("lerobot", tmp_path)
+
+
+def test_discarded_episodes_and_task_text_that_only_the_tasks_file_has(tmp_path):
+    root = dataset(tmp_path, columns={"task_index": [0] * 4 + [1] * 6})
+    entries = root / "meta/episodes/chunk-000/file-000.parquet"
+    save_table(entries, pq.read_table(entries).drop_columns("tasks"))
+    save_table(root / "meta/tasks.parquet", pa.table({"task_index": [0, 1], "__index_level_0__": ["Pick", "Place"]}))
+    info = json.loads((root / "meta/info.json").read_text())
+    (root / "meta/info.json").write_text(json.dumps(info | {"discarded_episode_indices": [0]}))
+    result = read("lerobot", root)
+    assert result.lengths == [6] and json.loads(result.rollouts[0].metadata["meta"]) == {"task": "Place"}
+    assert result.notes == "Left out, as info.json says that they were discarded: episode 0"
+
+
+def test_numbers_in_the_metadata_may_have_a_point_but_must_be_numbers(tmp_path):
+    entries = dataset(tmp_path, "v2.1") / "meta/episodes.jsonl"
+    entries.write_text('{"episode_index": 1.0, "length": 6.0}')
+    assert read("lerobot", tmp_path).lengths == [6]
+    entries.write_text('{"episode_index": 1, "length": null}')
+    assert refusal("lerobot", tmp_path) == f"{entries}: length is null, and must be a whole number"

@@ -16,7 +16,7 @@ from .recording import Options
 READERS = {"lerobot": "lerobot", "hdf5": "layouts", "imitation": "imitation", "mcap": "bag"}
 PACKAGES = {"h5py": "h5py", "pyarrow": "pyarrow", "av": "av", "PIL": "pillow"}
 PACKAGES |= {"mcap": "mcap", "mcap_ros2": "mcap-ros2-support"}
-NEEDED_TOGETHER = {"lerobot": "pyarrow av pillow", "mcap": "mcap mcap-ros2-support pillow"}
+NEEDED_TOGETHER = {"lerobot": ["pyarrow", "av"], "mcap": ["mcap", "mcap-ros2-support"]}
 
 
 def _items(text: str) -> list[str]:
@@ -39,9 +39,8 @@ def _parser() -> argparse.ArgumentParser:
     read.add_argument("format", choices=READERS)
     read.add_argument("path", type=Path)
     read.add_argument("--no-images", action="store_true")
-    for flag in ("--observation", "--images"):
-        read.add_argument(flag, dest="observation", type=_items, action="extend", default=[])
-    read.add_argument("--action", type=_items, action="extend", default=[])
+    for flag in ("--observation", "--images", "--action"):
+        read.add_argument(flag, type=_items, action="extend", default=[])
     for flag in ("--expert", "--reward", "--mask"):
         read.add_argument(flag)
     read.add_argument("--channels", choices=("rgb", "bgr"))
@@ -55,6 +54,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _read(name: str, path: Path, options: Options) -> None:
+    if options.images and not options.observation and name != "mcap":
+        raise errors.InvalidError("--images: this format tells images from vectors; choose both with --observation")
+    options.observation, options.images = options.observation + options.images, []
     if options.fps == math.inf:
         raise errors.InvalidError("--fps: must be finite")
     with reading(path):
@@ -73,7 +75,7 @@ def _write(name: str, folder: Path, output: Path) -> None:
     runs = LabeledRuns(folder)
     with reading(output):
         writer.write(runs, output)
-    print(*runs.notes(), sep="\n")
+    print(". ".join(runs.notes()))
 
 
 def main(arguments: list[str]) -> str | None:
@@ -92,7 +94,7 @@ def main(arguments: list[str]) -> str | None:
         package = PACKAGES.get(str(error.name).partition(".")[0])
         if package is None:
             raise
-        packages = NEEDED_TOGETHER.get(name, package)
+        packages = " ".join(dict.fromkeys([package, *NEEDED_TOGETHER.get(name, []), "pillow"]))
         return f"this format needs {package}. Install it with: {shlex.quote(sys.executable)} -m pip install {packages}"
     except (errors.Error, OSError) as error:
         return str(error)

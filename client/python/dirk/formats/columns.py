@@ -14,6 +14,7 @@ from .recording import BLOCK_BYTES, Array, Episode, Frames, Recording, Steps
 Column = Any  # has a shape and a dtype, and gives an array for a slice of steps
 MIN_IMAGE_SIDE_PX = 16  # grid worlds' small arrays of codes are vectors
 MAX_VECTOR_SIZE = 16384
+MAX_CHUNK_BYTES = 64 << 20
 NUMERIC_KINDS = "fiub"
 LEFT_OUT_DEPTH = "Left out, as depth maps or other images that are not 8 bits a channel"
 
@@ -44,7 +45,8 @@ def _first_image(column: Column, start: int) -> bytes | None:
 
 def _each(column: Column, start: int, stop: int) -> Iterator[Any]:
     entry_bytes = BLOCK_BYTES // 16 if column.dtype.kind == "O" else math.prod(column.shape[1:]) * column.dtype.itemsize
-    count = max(1, BLOCK_BYTES // entry_bytes)
+    together = getattr(column, "chunk_steps", 1)  # reading less would inflate the same chunks again
+    count = max(1, BLOCK_BYTES // entry_bytes, min(together, MAX_CHUNK_BYTES // entry_bytes))
     for first in range(start, stop, count):
         yield from column[first : min(first + count, stop)]
 
@@ -114,6 +116,8 @@ class Columns:
         count = max(1, BLOCK_BYTES // (8 * max(values, 1)))
         if start == stop:
             recording.note("Left out, as they have no steps", episode.name)
+        if any(column.shape[0] > next(iter(self.action.values())).shape[0] for column in self.observation.values()):
+            recording.note("Left out", "each episode's last observation")
         for first in range(start, stop, count):
             last = min(first + count, stop)
             seen = {name: observe(recording, name, column, first, last) for name, column in self.observation.items()}

@@ -53,5 +53,7 @@ def adopt(data: bytes, bgr: bool = False) -> bytes:
     """An encoded image as a frame: as it is, wherever that is right."""
     if data.startswith(SIGNATURES) and not bgr:
         return data
-    pixels = np.asarray(_open(data).convert("RGB"))
-    return encode(np.take(pixels, (2, 1, 0), axis=2) if bgr else pixels, lossless=data.startswith(SIGNATURES[1]))
+    image = _open(data)
+    packed = (image if image.mode == "RGB" else image.convert("RGB")).tobytes("raw", "BGR" if bgr else "RGB")
+    pixels = np.frombuffer(packed, np.uint8).reshape(image.height, image.width, 3)
+    return encode(pixels, lossless=data.startswith(SIGNATURES[1]))

@@ -14,7 +14,7 @@ from .recording import EVERY_STEP, Array, Recording
 
 MAX_DEPTH = 8  # a group may hold itself
 METADATA_CACHE_BYTES = 1 << 20
-CHUNK_CACHE_BYTES = 16 << 20
+CHUNK_CACHE_BYTES = 2 << 20
 
 
 class Source(NamedTuple):
@@ -31,13 +31,16 @@ class Dataset:
             raise errors.InvalidError(f"{where}: keeps its values in other files, which dirk does not follow")
         self._handle, self.dtype = handle, handle.dtype
         self.shape: tuple[int, ...] = handle.shape or ()
+        self.chunk_steps = layout.get_chunk()[0] if layout.get_nfilters() else 1  # inflated together
+        self._sliceable: Any = None
 
     def __getitem__(self, steps: slice) -> Array:
         if self.dtype.kind in "fiub" and steps.indices(self.shape[0]) == (0, self.shape[0], 1):
             values = np.empty(self.shape, self.dtype)
             self._handle.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
             return values
-        return np.asarray(h5py.Dataset(self._handle, readonly=True)[steps])
+        self._sliceable = self._sliceable or h5py.Dataset(self._handle, readonly=True)
+        return np.asarray(self._sliceable[steps])
 
 
 @contextlib.contextmanager
@@ -47,10 +50,15 @@ def opened(path: Path) -> Iterator[Any]:
         cache.set_initial_size = True
         cache.initial_size = cache.min_size = cache.max_size = METADATA_CACHE_BYTES
         file.id.set_mdc_config(cache)
-        link = file.id.links.visit(lambda name, info: name if info.type == h5py.h5l.TYPE_EXTERNAL else None, info=True)
-        if link:
-            raise errors.InvalidError(f"{path}: {link.decode()} is a link to another file, which dirk does not follow")
         yield file
+
+
+def check_links(path: Path) -> None:
+    """Comes before any other reading of the file."""
+    with opened(path) as file:
+        link = file.id.links.visit(lambda name, info: name if info.type == h5py.h5l.TYPE_EXTERNAL else None, info=True)
+    if link:
+        raise errors.InvalidError(f"{path}: {link.decode()} is a link to another file, which dirk does not follow")
 
 
 def datasets(group: Any, where: str, skip: Sequence[str] = ()) -> dict[str, Dataset]:

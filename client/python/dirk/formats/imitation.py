@@ -128,6 +128,6 @@ def read(path: Path, options: Options) -> Recording:
         parts = {part: f"{part.relative_to(path)}." for part in found}
     if not parts:
         raise errors.NotFoundError(f"{path}: has no .npz file or Hugging Face dataset. {PICKLE_ADVICE}")
-    recording.note("Left out", "each episode's last observation, which has no action", "infos")
+    recording.note("Left out", "infos")
     recording.steps = lambda: (block for part, prefix in parts.items() for block in _steps(recording, part, prefix))
     return recording

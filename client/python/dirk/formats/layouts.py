@@ -19,11 +19,15 @@ def read(path: Path, options: Options) -> Recording:
     sources = [
         hdf5.Source(file, str(file.relative_to(path).with_suffix("")) if path.is_dir() else "") for file in paths
     ]
+    for source in sources:
+        hdf5.check_links(source.path)
     with hdf5.opened(paths[0]) as file:
         keys = list(file)
         layout = next((layout for layout in (robomimic, aloha, d4rl) if layout.recognises(file)), None)
     if layout:
         recording: Recording = layout.read(path, sources, options)
+        if len(paths) > 1 and layout is not aloha:
+            recording.note("These files are read as one recording", *(source.name for source in sources))
         return recording
     if "episode_0" in keys and len(paths) == 1:
         return minari.read(paths[0].parent, options, paths[0])

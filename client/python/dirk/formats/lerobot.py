@@ -1,6 +1,9 @@
 """LeRobot's datasets: v2.0 and v2.1 have files for each episode, and v3.0 has many episodes in a file."""
 
+import functools
 import itertools
+import json
+import math
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,8 +26,17 @@ if TYPE_CHECKING:
 ORIGIN_FILE = f"meta/{origin.KEY}.json"
 V3_DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 V3_VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
+FILES_PER_CHUNK = 1000
 BATCH_ROWS, BATCH_ROWS_WITH_IMAGES = 4096, 16
 READ_BUFFER_BYTES = 1 << 20
+
+
+def _count(record: dict[str, Any], key: str, where: Path) -> int:
+    """Converters that go through pandas write 3.0 for 3."""
+    value = record.get(key)
+    if not isinstance(value, int | float) or not float(value).is_integer() or value < 0:
+        raise errors.InvalidError(f"{where}: {key} is {json.dumps(value)}, and must be a whole number")
+    return int(value)
 
 
 class _Reader:
@@ -32,7 +44,15 @@ class _Reader:
         self._root, self._info, self._recording = root, info, recording
         self._packed = info["codebase_version"].startswith("v3")
         self._features = Features(recording, info["features"])
-        self._entries = {entry["episode_index"]: entry for entry in self._read_entries()}
+        self._entries: dict[int, dict[str, Any]] = {}
+        where = root / ("meta/episodes" if self._packed else "meta/episodes.jsonl")
+        for entry in self._read_entries():
+            entry |= {key: _count(entry, key, where) for key in ("episode_index", "length")}
+            self._entries[entry["episode_index"]] = entry
+        self._discarded = set(info.get("discarded_episode_indices") or ())  # GR00T's recorder leaves them in place
+        for index in sorted(self._discarded & self._entries.keys()):
+            recording.note("Left out, as info.json says that they were discarded", f"episode {index}")
+            del self._entries[index]
         self._videos: dict[str, Video] = {}
         self._check_videos()
 
@@ -55,7 +75,7 @@ class _Reader:
         template = self._info.get("video_path" if video else "data_path") or (V3_VIDEO_PATH if video else V3_DATA_PATH)
         index, prefix = entry["episode_index"], f"videos/{video}" if video else "data"
         with reading(f"{self._root / 'meta'}: the path {template} of episode {index}"):
-            numbers = {"episode_index": index, "episode_chunk": index // (self._info.get("chunks_size") or 1000)}
+            numbers = {"episode_index": index, "episode_chunk": index // self._info["chunks_size"]}
             if self._packed:
                 numbers = {key: int(entry[f"{prefix}/{key}"]) for key in ("chunk_index", "file_index")}
             return self._root / str(template).format(video_key=video, **numbers)
@@ -79,7 +99,7 @@ class _Reader:
         wanted = [*features.arrays, *features.images, *filter(None, [features.success])]
         if missing := [key for key in wanted if key not in stored]:
             self._recording.note("Declared in info.json, but not in the data", *missing)
-        keys = [key for key in stored if key in {*needed, *wanted, "frame_index"}]
+        keys = [key for key in stored if key in {*needed, *wanted, "frame_index", "task_index"}]
         rows = BATCH_ROWS_WITH_IMAGES if features.images else BATCH_ROWS
         for group in range(file.num_row_groups):  # given them all, it keeps each until the end
             yield from file.iter_batches(rows, [group], keys, use_threads=False)
@@ -153,10 +173,22 @@ class _Reader:
         action = side_by_side([to_numpy(batch[key], key) for key in features.action])
         return Steps(episode, action, {name: values for name, values in seen.items() if values is not None}, **others)
 
-    def _episode(self, index: int, path: Path) -> Episode:
+    @functools.cached_property
+    def _task_texts(self) -> dict[int, str]:
+        path = self._root / ("meta/tasks.parquet" if self._packed else "meta/tasks.jsonl")
+        if not path.exists():
+            return {}
+        with reading(path):
+            rows = self._parquet(path).read().to_pylist() if self._packed else read_json_lines(self._root, path)
+            return {row["task_index"]: row.get("task") or row.get("__index_level_0__") or "" for row in rows}
+
+    def _episode(self, index: int, path: Path, batch: Any) -> Episode:
         entry, episode = self._entries[index], Episode(f"episode_{index:06d}", f"{path}: episode {index}")
         tasks = entry.get("tasks") or []
-        episode.meta["task"] = tasks if isinstance(tasks, str) else "\n".join(map(str, tasks))
+        tasks = [tasks] if isinstance(tasks, str) else [task for task in tasks if isinstance(task, str)]
+        if not tasks and "task_index" in batch.schema.names:
+            tasks = [self._task_texts.get(to_numpy(batch["task_index"], "task_index").item(0), "")]
+        episode.meta["task"] = "\n".join(tasks)
         origin.restore_episode(episode, entry.get(origin.KEY) if self._recording.origin else None)
         return episode
 
@@ -164,11 +196,13 @@ class _Reader:
         counts = Counter[int]()
         for index, pieces in itertools.groupby(self._pieces(), lambda piece: piece[0]):
             if index not in self._entries:
-                self._recording.note("Left out, as the metadata does not list them", f"episode {index}")
+                if index not in self._discarded:
+                    self._recording.note("Left out, as the metadata does not list them", f"episode {index}")
                 continue
             episode = None
             for _, path, batch in pieces:
-                episode = episode or self._episode(index, path)
+                with reading(path):
+                    episode = episode or self._episode(index, path, batch)
                 first, entry = counts[index], self._entries[index]
                 counts[index] += len(batch)
                 if counts[index] <= entry["length"]:
@@ -180,7 +214,10 @@ class _Reader:
                 raise errors.InvalidError(
                     f"{path}: episode {index} has {counts[index]} rows, but the metadata says {entry['length']}"
                 )
-        if (total := self._info.get("total_episodes", len(counts))) != len(counts):
+        if (total := self._info.get("total_episodes", len(counts))) not in (
+            len(counts),
+            len(counts) + len(self._discarded),
+        ):
             self._recording.note(f"info.json says {total} episodes, but the metadata lists {len(counts)}")
 
 
@@ -190,6 +227,9 @@ def read(root: Path, options: Options) -> Recording:
     version = str(info.get("codebase_version"))
     if not version.startswith(("v2.", "v3.")):
         raise errors.InvalidError(f"{path}: codebase_version is {version}, and dirk reads v2.0, v2.1 and v3.0")
+    if not isinstance(info.get("fps"), int | float) or not 0 < info["fps"] < math.inf:
+        raise errors.InvalidError(f"{path}: fps is {json.dumps(info.get('fps'))}, and must be a number above 0")
+    info["chunks_size"] = _count(info, "chunks_size", path) if info.get("chunks_size") else FILES_PER_CHUNK
     recording = Recording(f"LeRobot {version}", root, options, ("action", "expert", "reward"))
     with reading(root / "meta"):
         recording.fps = info["fps"]

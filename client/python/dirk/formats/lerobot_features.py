@@ -1,5 +1,6 @@
 """What each feature in a LeRobot dataset's info.json is to dirk."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ INTERVENTIONS = (
     "intervention",
     "is_intervention",
 )  # the last part of the key, as in complementary_info.is_intervention
+DTYPES = r"[a-z][a-z0-9_\[\]]*"
 REWARDS, SUCCESSES = ("next.reward", "reward"), ("next.success", "success", "is_success")
 
 
@@ -87,6 +89,10 @@ class Features:
 
     def _add_field(self, key: str) -> None:
         recording, feature = self._recording, self._declared[key]
+        if not re.fullmatch(DTYPES, str(feature.get("dtype"))):
+            raise errors.InvalidError(
+                f"{recording.where}/meta/info.json: {key} has the dtype {feature.get('dtype')!r}, which is not LeRobot's"
+            )
         visual = feature["dtype"] in ("video", "image")
         name = recording.name_field(key, field_name(key))
         if name is None or (visual and recording.options.no_images):
@@ -96,7 +102,7 @@ class Features:
             recording.note(LEFT_OUT_DEPTH, name)
         elif visual:
             (self.videos if feature["dtype"] == "video" else self.images)[key] = name
-        elif not feature["dtype"].startswith(("float", "int", "uint", "bool")):
+        elif not feature["dtype"].startswith(("float", "double", "int", "uint", "bool")):
             recording.note("Left out, as they are not numbers", name)
         else:
             self.arrays[key] = name

@@ -124,6 +124,7 @@ def _action(recording: Recording, leaves: Leaves) -> Callable[[dict[str, Column]
 def _hdf5_episodes(path: Path, metadata: dict[str, Any]) -> Iterator[Stored]:
     from . import hdf5
 
+    hdf5.check_links(path)
     with hdf5.opened(path) as file:
         for name in in_order(file):
             where, ours = f"{path}: {name}", origin.KEY in metadata
@@ -198,6 +199,6 @@ def read(folder: Path, options: Options, path: Path | None = None) -> Recording:
                 f"{path}: has {count} episodes, but its metadata says {metadata['total_episodes']}"
             )
 
-    recording.note("Left out", "each episode's last observation, which has no action", "infos")
+    recording.note("Left out", "infos")
     recording.steps = steps
     return recording

@@ -24,6 +24,7 @@ EVERY_STEP = "all"  # for --expert
 class Options:
     no_images: bool = False
     observation: list[str] = field(default_factory=list)
+    images: list[str] = field(default_factory=list)  # more of `observation`
     action: list[str] = field(default_factory=list)
     expert: str | None = None
     reward: str | None = None

@@ -19,7 +19,7 @@ AUTONOMOUS_MODE = 0  # in action_modes; -1 is a demonstration and 1 an intervent
 
 def recognises(file: Any) -> bool:
     data = file.get("data")
-    return isinstance(data, h5py.Group) and all(isinstance(data[name], h5py.Group) for name in list(data)[:1])
+    return isinstance(data, h5py.Group) and (not len(data) or any(isinstance(data[key], h5py.Group) for key in data))
 
 
 def _json_attribute(group: Any, name: str) -> dict[str, Any]:
@@ -92,7 +92,9 @@ def _steps(recording: Recording, source: hdf5.Source) -> Iterator[Steps]:
             recording.note("Every demo is taken; --mask takes those of one mask", *masks)
         task = _json_attribute(data, "problem_info").get("language_instruction")
         for name in in_order(name for name in data if not wanted or name in masks[wanted]):
-            group = data[name]
+            if not isinstance(group := data[name], h5py.Group):
+                recording.note("Left out", name)
+                continue
             episode = Episode(f"{source.name}.{name}".lstrip("."), f"{source.path}: {name}")
             episode.meta["task"] = "".join(_json_attribute(group, "ep_meta").get("lang") or task or "")
             episode.meta["masks"] = ",".join(mask for mask, members in masks.items() if name in members)

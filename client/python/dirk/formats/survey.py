@@ -55,7 +55,10 @@ def _describe(shape: tuple[int, ...]) -> str:
 
 
 def _usable_names(names: Any, size: int) -> dict[str, Any]:
-    fit = names and all(isinstance(name, str) and 0 < len(name.encode()) <= MAX_VALUE_NAME_BYTES for name in names)
+    fit = names and all(
+        isinstance(name, str) and name.isprintable() and 0 < len(name.encode()) <= MAX_VALUE_NAME_BYTES
+        for name in names
+    )
     return {"names": names} if fit and len(names) == len(set(names)) == size else {}
 
 

@@ -13,11 +13,10 @@ from ..folder import decode_frame
 from . import origin
 from .columns import rows
 from .labeled import Block, LabeledRuns, Run
-from .lerobot import ORIGIN_FILE, V3_DATA_PATH
+from .lerobot import FILES_PER_CHUNK, ORIGIN_FILE, V3_DATA_PATH
 from .lerobot_stats import Statistics
 from .recording import Array
 
-FILES_PER_CHUNK = 1000
 DATA_FILE_MB = 100
 ROW_GROUP_BYTES = 8 << 20
 ROW_GROUP_PIECES = 500
@@ -76,6 +75,8 @@ class _Writer:
         self._runs, self._root = runs, root
         self._vector_keys = {name: f"observation.{name}" for name in runs.vectors}
         self._camera_keys = {name: f"observation.images.{name}" for name in runs.cameras}
+        images = {key: {"_type": "Image"} for key in self._camera_keys.values()}  # for Hugging Face's own loader
+        self._types = {"huggingface": json.dumps({"info": {"features": images}})}
         self._features: dict[str, dict[str, Any]] = {}
         self._statistics = defaultdict[str, Statistics](Statistics)
         self._tasks: dict[str, int] = {}
@@ -140,7 +141,7 @@ class _Writer:
             for key, values in arrays.items():
                 statistics[key].add(values, count)
                 self._statistics[key].add(values, count)
-            self._data.add(pa.RecordBatch.from_pydict(columns))
+            self._data.add(pa.RecordBatch.from_pydict(columns, metadata=self._types))
             first += count
         entry: dict[str, Any] = {"episode_index": self._episodes, "tasks": [task], "length": first}
         entry |= {f"data/{key}": number for key, number in self._place().items()}
