@@ -1,14 +1,18 @@
 """robomimic, ALOHA and D4RL files, laid out as their recorders and those recorders' forks do."""
 
+import contextlib
 import json
+import os
 import sys
+import tracemalloc
 
 import h5py
 import numpy as np
 import pytest
-from recordings import GREEN, RED, encoded, near, picture, read, refusal
+from recordings import GREEN, RED, encoded, near, picture, read, refusal, with_python
 
-from dirk.formats import stream
+from dirk.formats import columns, stream
+from dirk.formats.__main__ import main
 
 RANDOM = np.random.default_rng(0)
 
@@ -176,6 +180,29 @@ def test_a_long_episode_goes_out_in_segments_that_join(tmp_path, monkeypatch):
     assert [int(one.metadata["first_step"]) for one in result.rollouts] == np.cumsum([0, *result.lengths[:-1]]).tolist()
     assert ["success" in rollout.metadata for rollout in result.rollouts][-2:] == [False, True]
     assert result.colours("front")[:, 0].tolist() == list(range(0, 200, 10))
+
+
+def test_memory_does_not_grow_with_an_episodes_length(tmp_path, monkeypatch):
+    monkeypatch.setattr(stream, "SEGMENT_BYTES", 200_000)
+    monkeypatch.setattr(columns, "BLOCK_BYTES", 50_000)
+    peaks = []
+    for number, steps in enumerate([200, 200, 2000]):  # the first loads the modules
+        path = save(tmp_path / f"{number}.hdf5", demo(0, steps, **{"obs/scan": RANDOM.normal(size=(steps, 500))}))
+        with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
+            tracemalloc.start()
+            failure = main(["read", "hdf5", str(path)])
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        assert failure is None
+    assert peaks[2] < 1.5 * peaks[1]
+
+
+def test_a_folder_of_aloha_episodes_through_dirk_import(tmp_path, start_server):
+    server = with_python(start_server("--launcher", "none"))
+    for number in range(2):  # the second run finds one more episode
+        aloha(tmp_path / f"episode_{number}.hdf5", np.stack([picture(RED)] * 3))
+        server.cli("import", tmp_path, "--task", "t")
+        assert server.operator.status("t")["counts"]["labels"] == 3 * (number + 1)
 
 
 def flags(*steps):

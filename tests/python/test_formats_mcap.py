@@ -5,7 +5,7 @@ import pytest
 from mcap.reader import make_reader
 from mcap.writer import Writer as PlainWriter
 from mcap_ros2.writer import Writer
-from recordings import GREEN, RED, encoded, near, picture, read, refusal
+from recordings import GREEN, RED, encoded, near, picture, read, refusal, with_python
 
 START_NS = 1_700_000_000 * 10**9
 PART = "\n" + "=" * 80 + "\nMSG: "
@@ -167,3 +167,14 @@ def test_bags_that_cannot_be_read_say_what_to_do(tmp_path):
     assert "mcap recover" in refusal("mcap", path, *USUAL)
     path.rename(tmp_path / "a.db3")
     assert "ros2 bag convert" in refusal("mcap", tmp_path, *USUAL)
+
+
+def test_through_dirk_import(tmp_path, start_server):
+    server, times = with_python(start_server("--launcher", "none")), range(0, 1000, 100)
+    frames = [(ms, "/camera/raw", raw("rgb8", RED)) for ms in times[::2]]
+    save(tmp_path / "bag/bag_0.mcap", commands(times) + frames + [(650, "/takeover", {"data": True})])
+    assert "std_msgs/msg/Bool" in server.cli("import", tmp_path / "bag", "--task", "t", check=False).stderr
+    flags = ["--images", "front=/camera/raw", "--action", "/cmd_vel.linear.x", "--expert", "/takeover"]
+    server.cli("import", tmp_path / "bag", "--task", "t", *flags, "--fps", "10", "--max-gap", "600")
+    rows = [(row["action"], row["source"], list(row["observation"])) for row in server.operator.rows("t")]
+    assert rows == [([ms], "takeover", ["front"]) for ms in (700, 800, 900)]

@@ -20,8 +20,9 @@ def reading(where: object) -> Iterator[None]:
         yield
     except (errors.Error, ImportError):
         raise
-    except KeyError as error:
-        raise errors.InvalidError(f"{where}: lacks {error}") from error
+    except KeyError as error:  # h5py's hold a sentence, and others a key
+        cause = str(error).strip("'") if " " in str(error) else f"lacks {error}"
+        raise errors.InvalidError(f"{where}: {cause}") from error
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise errors.InvalidError(f"{where}: {cause}") from error

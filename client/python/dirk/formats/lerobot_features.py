@@ -91,7 +91,7 @@ class Features:
         recording, feature = self._recording, self._declared[key]
         if not re.fullmatch(DTYPES, str(feature.get("dtype"))):
             raise errors.InvalidError(
-                f"{recording.where}/meta/info.json: {key} has the dtype {feature.get('dtype')!r}, which is not LeRobot's"
+                f"{recording.where}/meta/info.json: {key} has the unknown dtype {feature.get('dtype')!r}"
             )
         visual = feature["dtype"] in ("video", "image")
         name = recording.name_field(key, field_name(key))
