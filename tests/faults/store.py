@@ -12,6 +12,7 @@ def check_folder(server):
     """Restarts the server, which sweeps up after a crash, and leaves it stopped."""
     server.stop()
     server.start().stop()
+    server.cli("check", server.data)
     with open_database(server) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         owned = "SELECT upload FROM rollouts UNION SELECT upload FROM policies"

@@ -3,6 +3,7 @@
 import errno
 import itertools
 import random
+import re
 import resource
 from concurrent.futures import ThreadPoolExecutor
 
@@ -23,7 +24,15 @@ def failing_server(new_server, compiled):
 
 def check_refusal(reply):
     assert reply.status == 507, reply.body
-    assert "disk" in reply.detail or "spool" in reply.detail, reply.detail
+    assert re.search("disk|No space left|Input/output error|File too large", reply.detail), reply.detail
+
+
+def finish_erasure(api, request, state):
+    """It had committed, and failed only to free the space."""
+    reply = api.call(*request)
+    assert reply.status in (200, 404)
+    assert tour.visible_state(api) == state
+    return reply
 
 
 @pytest.mark.parametrize(
@@ -45,9 +54,12 @@ def test_each_failing_write_is_refused_and_changes_nothing(failing_server, recor
                     assert first > 1 or count == 1, f"{request[:2]} succeeded, though every write failed"
                     return reply
                 check_refusal(reply)
-                assert tour.visible_state(server.operator) == before, f"{request[:2]}, at its write {first}"
+                state = tour.visible_state(server.operator)
+            if state != before:
+                assert request[:2] in tour.ERASURES, f"{request[:2]} changed something, at its write {first}"
+                return finish_erasure(server.operator, request, state)
             next(refusals)
-            first += chance.randint(1, sized(short=20 + 2 * first, ci=1 + first // 8, full=1))
+            first += chance.randint(1, sized(short=20 + 2 * first, ci=1 + first // 8, full=1 + first // 50))
 
     tour.make_every_write(write)
     record_property("failed writes and syncs, each refused", next(refusals))

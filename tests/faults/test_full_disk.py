@@ -11,6 +11,7 @@ from faults import tour
 from faults.processes import running, wait_until
 from faults.store import check_folder, open_database
 from harness import BUILD, ROOT, SAFETENSORS, rollout, vector_spec
+from service.c_robot import IO, robots, summaries
 
 DISK_MIB = 48
 UNSHARE = ("unshare", "--map-root-user", "--mount")
@@ -41,10 +42,21 @@ def in_own_namespace(test):
     return outside
 
 
+def mount_small_disk(folder):
+    folder.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={DISK_MIB}m,mode=700", "none", folder], check=True)
+
+
+def take_all_room(folder):
+    with open(folder / "ballast", "ab", buffering=0) as ballast, pytest.raises(OSError) as failure:
+        while True:
+            ballast.write(bytes(1 << 20))
+    assert failure.value.errno == errno.ENOSPC
+
+
 def start_on_small_disk(new_server, *flags):
     server = new_server(*flags)
-    server.data.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={DISK_MIB}m,mode=700", "none", server.data], check=True)
+    mount_small_disk(server.data)
     loop, learner = {"rollouts_per_round": 1, "labels_per_round": 3}, {"members": 1, "updates": 50}
     server.start().operator.put("/tasks/t", vector_spec(loop=loop, learner=learner))
     server.operator.put("/tasks/bulk", vector_spec(loop={"rollouts_per_round": 10**6}))
@@ -53,10 +65,7 @@ def start_on_small_disk(new_server, *flags):
 
 def fill(server):
     """Another program takes all the room, and then the server uses up what its files had to spare."""
-    with open(server.data / "ballast", "ab", buffering=0) as ballast, pytest.raises(OSError) as failure:
-        while True:
-            ballast.write(bytes(1 << 20))
-    assert failure.value.errno == errno.ENOSPC
+    take_all_room(server.data)
     for number in itertools.count():
         if (
             reply := server.operator.call("POST", "/tokens", {"name": f"robot-{number}", "role": "robot"})
@@ -150,3 +159,22 @@ def test_a_server_that_crashed_on_a_full_disk_starts_and_serves_its_policy(new_s
     (server.data / "ballast").unlink()
     run_round(server.operator, 2)
     check_folder(server)
+
+
+@in_own_namespace
+def test_a_robot_with_a_full_disk_and_no_server_keeps_its_rollout_until_there_is_room(new_server, tmp_path):
+    server, spool = new_server("--launcher", "none").start(), tmp_path / "spool"
+    server.operator.put("/tasks/t", vector_spec())
+    mount_small_disk(spool)
+    env = server.client_env() | {"DIRK_SPOOL": str(spool)}
+    with robots(tmp_path) as open_robot:
+        robot = open_robot(env)
+        server.stop()
+        take_all_room(spool)
+        assert "is full" in robot.episode(IO, id="kept").message
+        (spool / "ballast").unlink()
+        wait_until(lambda: list(spool.glob("rollouts/*/*kept.safetensors")))
+        robot.kill()
+        server.start()
+        open_robot(env)
+        assert [summary["id"] for summary in wait_until(lambda: summaries(server))] == ["kept"]

@@ -6,8 +6,12 @@ import json
 import numpy as np
 from harness import SAFETENSORS, rollout, vector_spec
 from safetensors.numpy import save
+from scenario import camera_spec, filmed, picture
 
 TASK = "/tasks/t"
+FILMED = "/tasks/filmed"
+PURGE, PRUNE, DELETE = ("DELETE", FILMED + "/rollouts/purged"), ("POST", FILMED + "/prune"), ("DELETE", FILMED)
+ERASURES = (PURGE, PRUNE, DELETE)  # they take several transactions
 LARGE_STEPS = 200_000  # spooled, and then written in two transactions
 FLAGS = ("--launcher", "none", "--job-lease", "3600")
 
@@ -72,17 +76,26 @@ def make_every_write(write):
     write("PUT", TASK + "/policies/current", {"version": 3})
     write("POST", TASK + "/pins", {"robot": "robot-1", "policy": 1})
 
+    write("PUT", FILMED, camera_spec() | {"loop": spec["loop"]})
+    for name in ("purged", "pruned"):
+        write("PUT", f"{FILMED}/rollouts/{name}", filmed([picture(shade) for shade in range(3)]))
+    write(*PURGE)
+    write(*PRUNE, {"before": 2**32})
+    write(*DELETE)
+
 
 def visible_state(api):
-    """All that the tour changes, as a client can read it. It leaves out who was seen when, which any request sets."""
+    """All that the tour changes, as a client can read it. Revisions and who was seen when are left out."""
 
     def read(path):
         reply = api.call("GET", path)
-        assert reply.status in (200, 404), f"{path}: {reply.status} {reply.body[:300]!r}"
+        assert reply.status in (200, 404, 410), f"{path}: {reply.status} {reply.body[:300]!r}"
         if reply.headers["Content-Type"] != "application/json":
             return hashlib.sha256(reply.body).hexdigest()
-        return json.loads(reply.body, object_hook=lambda fields: fields | {"last_seen": None})
+        return json.loads(reply.body, object_hook=lambda fields: fields | {"last_seen": None, "revision": None})
 
     parts = ("", "/log", "/rollouts", "/claims", "/policies", "/policies/current", "/robots", "/answers")
     parts += ("/withdrawals", "/dataset", "/rollouts/small", f"/rollouts/large?from={LARGE_STEPS - 10}")
-    return {path: read(path) for path in ("/tokens", "/tasks", "/jobs", "/jobs/1", *(TASK + part for part in parts))}
+    paths = ["/tokens", "/tasks", "/jobs", "/jobs/1", *(TASK + part for part in parts)]
+    paths += [FILMED + part for part in ("/rollouts", "/rollouts/purged", "/rollouts/pruned/frames/front/0")]
+    return {path: read(path) for path in paths}
