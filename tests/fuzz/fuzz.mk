@@ -14,7 +14,7 @@ fuzz-seeds: all $(VENV)/installed
 
 # What a run finds stays in the corpus for the next. An input that fails is saved beside the log, which names it.
 fuzz-run-%: fuzzers fuzz-seeds
-	@$(FUZZ_BUILD)/fuzz_$* -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=30 -artifact_prefix=$(FUZZ_BUILD)/$*- \
+	@TMPDIR=$${TMPDIR:-/dev/shm} $(FUZZ_BUILD)/fuzz_$* -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=30 -artifact_prefix=$(FUZZ_BUILD)/$*- \
 		$(FUZZ_BUILD)/corpus/$* 2>$(FUZZ_BUILD)/$*.log || { grep -v "^#[0-9]" $(FUZZ_BUILD)/$*.log; exit 1; }
 	@echo "fuzz $*: $$(grep DONE $(FUZZ_BUILD)/$*.log)"
 
@@ -26,3 +26,5 @@ $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/fuzzed.a
 	@$(call link,) $(BUILD)/fuzzed.a -fsanitize=fuzzer $(FUZZ_LINK) $$(pkg-config --libs $(SCHEMA_PACKAGES) libcurl) -lcsv -lm
 $(BUILD)/fuzz_rollout $(BUILD)/fuzz_safetensors $(BUILD)/fuzz_policy: FUZZ_LINK += -Wl,--undefined=LLVMFuzzerCustomMutator
 $(BUILD)/fuzz_policy: FUZZ_LINK += -Wl,--wrap=crypto_generichash_final
+$(BUILD)/fuzz_import $(BUILD)/fuzz_handover: FUZZ_LINK += -Wl,--wrap=mmap,--wrap=munmap,--wrap=madvise
+$(BUILD)/fuzz_import: FUZZ_LINK += -Wl,--wrap=python_start,--wrap=frames_find

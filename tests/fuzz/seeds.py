@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from harness import Server, rollout, vector_spec
 from safetensors.numpy import save
-from scenario import picture
+from scenario import camera_spec, filmed, picture
 
 FRAMES = [picture(200, "JPEG", (8, 8)), b"", picture(100, "PNG", (8, 8))]
 STATES = [[0.5, -1], [1e-3, 2e10], [0, 3]]
@@ -64,31 +64,87 @@ def binary_rollouts():
         yield save(state | columns | {"action": np.array([0, 2, 1], kind), "expert_action": np.ones(3, kind)}, metadata)
 
 
-def policies():
+def policies(server):
     """Small ones from the real trainer, with the checksum that fuzz_policy.c takes for right."""
     learner = {"members": 2, "hidden": [3], "updates": 5}
     continuous, discrete = vector_spec(learner=learner), vector_spec(learner=learner) | {"action": CHOICES}
     discrete["observation"]["force"] = {"type": "vector", "size": 1, "optional": True}
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(folder).start()
-        try:
-            for task, spec, action in (("a", continuous, [0.25]), ("b", discrete, 1)):
-                server.operator.put(f"/tasks/{task}", spec)
-                server.operator.put(f"/tasks/{task}/rollouts/shown", rollout(4, expert=True, action=[action] * 4))
-                server.operator.post(f"/tasks/{task}/advance")
-                file = server.operator.ok("GET", f"/tasks/{task}/policies/current?wait=50").body
-                yield re.sub(rb'(?<="checksum":")\w+', lambda found: b"0" * len(found[0]), file)
-        finally:
-            server.stop()
+    for task, spec, action in (("a", continuous, [0.25]), ("b", discrete, 1)):
+        server.operator.put(f"/tasks/{task}", spec)
+        server.operator.put(f"/tasks/{task}/rollouts/shown", rollout(4, expert=True, action=[action] * 4))
+        server.operator.post(f"/tasks/{task}/advance")
+        file = server.operator.ok("GET", f"/tasks/{task}/policies/current?wait=50").body
+        yield re.sub(rb'(?<="checksum":")\w+', lambda found: b"0" * len(found[0]), file)
 
 
-def main(folder):
+def packed(files, flags=0):
+    """A folder as folder.h has it, after the byte that picks fuzz_import.c's flags."""
+    contents = (content if isinstance(content, bytes) else content.encode() for content in files.values())
+    return bytes([flags]) + b"".join(f"\f\f{name}\n".encode() + c for name, c in zip(files, contents, strict=True))
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def logs():
+    image, stamped = FRAMES[2], "IMG/center_2019_05_31_15_32_00_554.png"
+    table = 't,run,x,y,steer,throttle,image\n0,a,1,2,0.5,1,a.png\n0.1,a,"1.5",2e3,-0.5,0,\n0,b,1,2,0,0,a.png\n'
+    yield packed({"log.csv": table, "a.png": image}, 1)
+    yield packed({"log.csv": "\ufefftime;state_0;state_1;action\r\n13:45:10,25;1,5;2;0,5\r\n13:45:10,5;1;2;1\r\n"})
+    yield packed({"log.tsv": "x\tkey\tdone\thuman\tr\n1\tleft\t0\ttrue\t1\n2\tright\t1\tfalse\t0\n"}, 2)
+    step = {"timestamp": "2024-05-01T13:45:10Z", "observation": {"state": [1, 2]}, "action": [0.5], "done": False}
+    yield packed({"log.jsonl": lines(step, step | {"timestamp": "2024-05-01T13:45:11Z", "done": True})})
+    yield packed({"driving_log.csv": f"C:\\data/{stamped}, {stamped}, {stamped},0.1,1,0,30.2\n" * 2, stamped: image})
+
+    inputs = ["cam/image_array", "user/angle", "user/throttle", "user/mode", "imu/acl_x"]
+    types = ["image_array", "float", "float", "str", "float"]
+    record = dict(zip(inputs, ("a.png", 0.5, 1, "user", 9.5), strict=True))
+    manifest = lines(inputs, types, {}, {}, {"paths": ["catalog_0.catalog"], "deleted_indexes": [1]})
+    catalog = lines(*(record | {"_index": i, "_session_id": "s", "_timestamp_ms": 50 * i} for i in range(3)))
+    yield packed({"manifest.json": manifest, "catalog_0.catalog": catalog, "images/a.png": image})
+    old_tub = {"meta.json": lines({"inputs": inputs, "types": types}), "exclude.json": "[2]", "a.png": image}
+    yield packed(old_tub | {f"record_{i}.json": lines(record | {"milliseconds": 50 * i}) for i in range(3)})
+
+
+def exports(server):
+    server.operator.put("/tasks/c", camera_spec(width=8, height=8))
+    server.operator.put("/tasks/c/rollouts/r", filmed([FRAMES[2], None], expert=[True, False]))
+    server.operator.post("/tasks/c/labels", {"labels": [{"rollout": "r", "step": 1, "action": [0.5]}]})
+    for kind in ("safetensors", "csv", "jsonl"):
+        server.cli("export", "c", folder := server.folder / kind, "--format", kind)
+        yield packed({path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()})
+
+
+def handover():
+    head = {"format": "LeRobot v2.1", "spec": vector_spec(), "episodes": 1, "steps": 3, "notes": ["A note."]}
+    tensors = {"observation.state": np.array(STATES), "action": np.zeros((3, 1)), "expert": np.ones(3, bool)}
+    file, label = save(tensors, {"episode": "e", "first_step": "0"}), {"step": 1, "action": [1], "expert": "expert-1"}
+    return lines(head, {"name": "episode_0", "bytes": len(file), "labels": [label]}).encode() + file
+
+
+def spool():
+    box = {
+        "address.json": lines({"format": 1, "server": "http://127.0.0.1:8470", "task": "t", "epoch": "e"}),
+        "0-1-first.safetensors": "",
+        "0.json": lines({"format": 1, "metadata": {"policy": 1}}),
+        "aside-1-2-second.safetensors": "",
+        "aside-1-2-second.txt": "refused",
+    }
+    return packed({f"rollouts/box/{name}": content for name, content in box.items()})
+
+
+def write_seeds(server, folder):
     seeds = {
         "spec": [json.dumps(spec).encode() for spec in specs()],
         "rollout_json": [json.dumps(body).encode() for body in json_rollouts()],
         "rollout": list(binary_rollouts()),
         "safetensors": [*binary_rollouts(), save({"none": np.zeros((0, 2)), "scalar": np.array(1, np.int8)})],
-        "policy": list(policies()),
+        "policy": list(policies(server)),
+        "import": [*logs(), *exports(server)],
+        "handover": [handover()],
+        "spool": [spool()],
+        "number": [b"-0.123456789012345678", b"9007199254740993", b"2.5e-3", b"2024-05-01T13:45:10.25+02:00"],
     }
     for target, inputs in seeds.items():
         (folder / target).mkdir(parents=True, exist_ok=True)
@@ -97,4 +153,9 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with tempfile.TemporaryDirectory() as home:
+        source = Server(home).start()
+        try:
+            write_seeds(source, Path(sys.argv[1]))
+        finally:
+            source.stop()
