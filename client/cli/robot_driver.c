@@ -131,8 +131,9 @@ static dirk_status share_control(struct driver *driver, const struct sim_observa
     const struct corrections *corrections = &driver->corrections;
     if (corrections->mix)
         TRY(dirk_robot_mix(driver->robot, expert, error));
-    if (*expert)
+    if (*expert && !dirk_robot_inspect(driver->robot)->policy)
         return DIRK_OK;
+    /* On the expert's steps too, or the policy's history would have holes. */
     TRY(dirk_robot_act(driver->robot, seen->values, seen->count, action, action_size, error));
     if (!corrections_supervise(corrections))
         return DIRK_OK;

@@ -70,14 +70,15 @@ DIRK_API dirk_status dirk_robot_begin(dirk_robot *robot, dirk_error *error);
  * `*arrived` is false if the time, which may be INFINITY, ran out. */
 DIRK_API dirk_status dirk_robot_wait(dirk_robot *robot, double timeout_s, bool *arrived, dirk_error *error);
 
-/* Runs the policy in force, as dirk_policy_act does. DIRK_NOT_FOUND if there is none. */
+/* Runs the policy in force, as dirk_policy_act does. DIRK_NOT_FOUND if there is none. A policy with history must
+ * see every step, so call it while an expert drives too. */
 DIRK_API dirk_status dirk_robot_act(dirk_robot *robot, const dirk_value *observation, size_t count, float *action,
                                     size_t action_size, dirk_error *error);
 
 /* The calls from here to dirk_robot_take_over are for a robot with an expert aboard; see docs/corrections.md. Where
  * one sets `*expert`, execute the expert's action, and record the step with `expert`. None touches the network. */
 
-/* Makes the draws of dirk_robot_mix and dirk_robot_perturb repeatable. By default they are not. */
+/* Makes the draws of dirk_robot_mix, dirk_robot_perturb and a sampling policy repeatable. By default they are not. */
 DIRK_API void dirk_robot_seed(dirk_robot *robot, uint64_t seed);
 
 /* DAgger's β: draws who acts at this step. Without a policy it is the expert. The rollout's source becomes "mixed". */

@@ -278,16 +278,18 @@ void feed_take_terms(struct feed *feed, struct terms *terms)
     pthread_mutex_unlock(&feed->mutex);
 }
 
-void feed_take(struct feed *feed, struct briefing *briefing)
+bool feed_take(struct feed *feed, struct briefing *briefing)
 {
     pthread_mutex_lock(&feed->mutex);
     take_terms(feed, &briefing->terms);
-    if (feed->policy_changed) {
+    bool changed = feed->policy_changed;
+    if (changed) {
         served_policy_free(&briefing->policy);
         SWAP(struct served_policy, briefing->policy, feed->next.policy);
     }
     feed->policy_changed = false;
     pthread_mutex_unlock(&feed->mutex);
+    return changed;
 }
 
 bool feed_has_policy(struct feed *feed)

@@ -25,8 +25,8 @@ dirk_status feed_fetch(struct feed *feed, dirk_client *client, double wait_s, do
  * not follow the server or is in trouble, or if the client is cancelled. */
 void feed_await_policy(struct feed *feed, double end_s);
 
-/* Moves what is new into the briefing. It never waits for the network or the disk. */
-void feed_take(struct feed *feed, struct briefing *briefing);
+/* Moves what is new into the briefing, and says whether the policy changed. It never waits for the network or disk. */
+bool feed_take(struct feed *feed, struct briefing *briefing);
 void feed_take_terms(struct feed *feed, struct terms *terms);
 bool feed_has_policy(struct feed *feed);
 /* How the last attempt ended. */

@@ -30,6 +30,7 @@ static dirk_status start(dirk_robot *robot, const dirk_robot_options *options, d
     TRY(dirk_client_open(&options->client, &robot->client, error));
     snprintf(robot->server, sizeof robot->server, "%s", dirk_client_url(robot->client));
     randombytes_buf(&robot->random, sizeof robot->random);
+    randombytes_buf(&robot->policy_seed, sizeof robot->policy_seed);
 
     const struct feed_options feed = {options->client, robot->spool, robot->task, .follows = !options->patience_s};
     TRY(feed_open(&feed, robot->client, &robot->feed, error));
@@ -169,9 +170,12 @@ dirk_status dirk_robot_begin(dirk_robot *robot, dirk_error *error)
         status = feed_fetch(robot->feed, robot->client, 0, robot->patience_s, &failure);
         robot->silent = status == DIRK_UNAVAILABLE && clock_steady_s() - start_s >= MIN(robot->patience_s, CLOSING_S);
     }
-    feed_take(robot->feed, &robot->briefing);
-    if (robot->briefing.policy.native)
-        dirk_policy_reset(robot->briefing.policy.native);
+    bool new_policy = feed_take(robot->feed, &robot->briefing);
+    dirk_policy *policy = robot->briefing.policy.native;
+    if (policy && new_policy)
+        dirk_policy_seed(policy, robot->policy_seed++);
+    if (policy)
+        dirk_policy_reset(policy);
     json_decref(robot->episode.description);
     robot->episode = (struct episode){.open = true};
     dirk_new_id(robot->episode.id);

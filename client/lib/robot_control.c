@@ -37,6 +37,9 @@ dirk_status dirk_robot_assess(dirk_robot *robot, dirk_assessment *assessment, di
 void dirk_robot_seed(dirk_robot *robot, uint64_t seed)
 {
     robot->random = random_seeded(seed, CORRECTIONS_STREAM);
+    robot->policy_seed = seed;
+    if (robot->briefing.policy.native)
+        dirk_policy_seed(robot->briefing.policy.native, robot->policy_seed++);
 }
 
 dirk_status dirk_robot_mix(dirk_robot *robot, bool *expert, dirk_error *error)

@@ -36,6 +36,7 @@ struct dirk_robot {
     struct recording recording;
     char last_id[IDENTIFIER_MAX_BYTES + 1];
     struct random random;
+    uint64_t policy_seed; /* for a policy that samples its actions */
     dirk_robot_state state;
     dirk_error trouble;
 };

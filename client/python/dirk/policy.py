@@ -60,6 +60,10 @@ class Policy:
         """Of the step of the last `act`."""
         return read_assessment(self._handle, native.policy_assess)
 
+    def seed(self, seed: int) -> None:
+        """Chooses the draws of a policy that samples its actions."""
+        self._handle.call(lambda policy: native.policy_seed(policy, int(seed)))
+
     def reset(self) -> None:
         """Starts a new episode."""
         self._handle.call(native.policy_reset)

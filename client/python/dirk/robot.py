@@ -163,7 +163,7 @@ class Robot:
         return read_assessment(self._handle, native.robot_assess)
 
     def seed(self, seed: int) -> None:
-        """Makes the draws of `mix` and `perturb` repeatable."""
+        """Makes the draws of `mix`, `perturb` and a sampling policy repeatable."""
         self._handle.call(lambda robot: native.robot_seed(robot, int(seed)))
 
     def mix(self) -> bool:

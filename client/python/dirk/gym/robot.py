@@ -138,7 +138,9 @@ class Robot:
         """Uploads an episode in which each step is the expert's with the chance β, which `loop.beta` sets."""
 
         def draw(observation: Any, fields: Mapping[str, Any]) -> _Move:
-            return _Move(expert(observation), True) if self.robot.mix() else self._policy_move(observation, fields)
+            # The policy sees the expert's steps too, or its history would have holes.
+            proposed = self._policy_move(observation, fields) if self.robot.policy else None
+            return _Move(expert(observation), True) if self.robot.mix() or proposed is None else proposed
 
         return self._episode(draw, max_steps, name)
 
