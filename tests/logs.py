@@ -1,5 +1,6 @@
 """Write recordings, run `dirk import` on them, and read back what a task holds."""
 
+import itertools
 import json
 import subprocess
 
@@ -46,7 +47,7 @@ def tensors(server, rollout, task="t", query=""):
 
 def frames(steps, field):
     data, offsets = steps[f"observation.{field}"], steps[f"observation.{field}.offsets"]
-    return [data[start:end].tobytes() for start, end in zip(offsets, offsets[1:], strict=False)]
+    return [data[start:end].tobytes() for start, end in itertools.pairwise(offsets)]
 
 
 def write(path, content):

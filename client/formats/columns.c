@@ -2,12 +2,13 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/formats/number.h"
 #include "client/formats/paths.h"
 
-enum { ITEM_BYTES = 256, LISTED_BYTES = 260 };
+enum { ITEM_BYTES = 256, LISTED_BYTES = 260, GLIMPSED_RECORDS = 64 };
 
 #define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define ACTION_NAMES PATTERNS("action", "action[!a-z]*", "actions", "actions[!a-z]*", "act", "act[!a-z]*")
@@ -19,10 +20,17 @@ enum { ITEM_BYTES = 256, LISTED_BYTES = 260 };
              "frame[_. ]id", "seq", "next[_.]*", "success", "truncated", "timeout*", "terminated", "terminal*",        \
              "done", "info.*", "infos.*")
 
+/* What a column holds in the first records. One that is empty or spoiled at first must not pass for text. */
+struct glimpse {
+    size_t numbers;
+    bool list, image, clock, filled;
+};
+
 struct binding {
     struct columns *columns;
     const struct sheet *sheet;
     const struct import_options *options;
+    const struct glimpse *glimpses; /* of each column */
     dirk_error *error;
 };
 
@@ -84,7 +92,7 @@ static size_t find_column(const struct sheet *sheet, const char *name)
 
 static dirk_status add_column(const struct binding *binding, struct column_group *group, size_t column)
 {
-    size_t size = group->image ? 0 : sheet_count_numbers(binding->sheet, column);
+    size_t size = group->image ? 0 : binding->glimpses[column].numbers;
     const struct column_part part = {column, size || group->image ? size : 1};
     buffer_append(&group->parts, &part, sizeof part);
     group->count++;
@@ -187,9 +195,9 @@ static dirk_status guess_vectors(const struct binding *binding)
     for (size_t i = 0; i < sheet_columns(sheet); i++)
         marked |= is_free(binding, i) && matches(sheet_name(sheet, i), OBSERVED_NAMES);
     for (size_t i = 0; i < sheet_columns(sheet); i++) {
-        const char *name = sheet_name(sheet, i), *inner = inner_name(name), *text = sheet_cell(sheet, i);
-        bool list = *text == '[' || *text == '(', nested = inner != name && strchr(inner, '.');
-        bool numeric = sheet_count_numbers(sheet, i) > 0 || (nested && !*text);
+        const char *name = sheet_name(sheet, i), *inner = inner_name(name);
+        bool list = binding->glimpses[i].list, nested = inner != name && strchr(inner, '.');
+        bool numeric = binding->glimpses[i].numbers > 0;
         if (!is_free(binding, i) || !numeric ||
             (marked ? !matches(name, OBSERVED_NAMES) : matches(name, BOOKKEEPING_NAMES)))
             continue;
@@ -209,11 +217,9 @@ static dirk_status bind_fields(const struct binding *binding)
         TRY(bind_listed(binding, options->observation, false));
     if (options->images)
         TRY(bind_listed(binding, options->images, true));
-    for (size_t i = 0; !options->images && i < sheet_columns(binding->sheet); i++) {
-        const char *text = sheet_cell(binding->sheet, i);
-        if (is_free(binding, i) && (paths_is_image(text) || strncmp(text, "/api/v1/", strlen("/api/v1/")) == 0))
+    for (size_t i = 0; !options->images && i < sheet_columns(binding->sheet); i++)
+        if (is_free(binding, i) && binding->glimpses[i].image)
             TRY(add_image(binding, NULL, i));
-    }
     return options->observation ? DIRK_OK : guess_vectors(binding);
 }
 
@@ -239,11 +245,11 @@ static dirk_status bind_action(const struct binding *binding)
     return action->size == 1 ? DIRK_OK : FAIL(binding->error, DIRK_INVALID, "--choices needs an action of one column");
 }
 
-static bool suits(const struct sheet *sheet, enum role role, size_t column)
+static bool suits(const struct glimpse *glimpse, enum role role)
 {
-    const char *text = sheet_cell(sheet, column);
-    bool number = sheet_count_numbers(sheet, column) == 1;
-    return role == ROLE_TIME ? number || number_read_clock(text, &(double){0}) : role == ROLE_REWARD ? number : *text;
+    if (role == ROLE_TIME || role == ROLE_REWARD)
+        return glimpse->numbers == 1 || (role == ROLE_TIME && glimpse->clock);
+    return glimpse->filled;
 }
 
 static dirk_status bind_roles(const struct binding *binding, struct import *import)
@@ -271,7 +277,8 @@ static dirk_status bind_roles(const struct binding *binding, struct import *impo
             return refuse_name(binding, roles[role].flag, given);
         bool wanted = !given && (role != ROLE_END || chosen[ROLE_EPISODE] == NO_COLUMN);
         for (size_t i = 0; wanted && chosen[role] == NO_COLUMN && i < sheet_columns(sheet); i++)
-            if (is_free(binding, i) && matches(sheet_name(sheet, i), roles[role].names) && suits(sheet, role, i))
+            if (is_free(binding, i) && matches(sheet_name(sheet, i), roles[role].names) &&
+                suits(&binding->glimpses[i], role))
                 chosen[role] = i;
         if (chosen[role] != NO_COLUMN)
             binding->columns->taken.data[chosen[role]] = true;
@@ -305,20 +312,53 @@ static json_t *name_values(const struct sheet *sheet, const struct column_group 
     return telling ? json_incref(names) : NULL;
 }
 
+static void look_ahead(const char *path, struct glimpse *glimpses, size_t count)
+{
+    struct sheet sheet;
+    dirk_error ignored; /* the real reading reports it */
+    bool found = sheet_open(&sheet, path, &ignored) == DIRK_OK;
+    for (int record = 0; found && record < GLIMPSED_RECORDS; record++) {
+        found = sheet_next(&sheet, &found, &ignored) == DIRK_OK && found;
+        for (size_t i = 0; found && i < count; i++) {
+            const char *text = sheet_cell(&sheet, i), *digits = text + (*text == '-');
+            bool grouped = isdigit((unsigned char)*digits) && !digits[strspn(digits, "0123456789.,' ")];
+            size_t numbers = sheet_count_numbers(&sheet, i);
+            if (!glimpses[i].numbers)
+                glimpses[i].numbers = numbers ? numbers : grouped;
+            glimpses[i].list |= numbers && (*text == '[' || *text == '(');
+            glimpses[i].image |= paths_is_image(text) || strncmp(text, "/api/v1/", strlen("/api/v1/")) == 0;
+            glimpses[i].clock |= number_read_clock(text, &(double){0});
+            glimpses[i].filled |= *text != 0;
+        }
+    }
+    sheet_close(&sheet);
+}
+
+static dirk_status bind_all(const struct binding *binding, struct import *import)
+{
+    TRY(bind_action(binding));
+    TRY(bind_roles(binding, import));
+    TRY(bind_fields(binding));
+    char listed[LISTED_BYTES];
+    if (*list_columns(binding, true, listed))
+        import_note(import, "Columns that are left out: %s.", listed);
+    return DIRK_OK;
+}
+
 dirk_status columns_bind(struct columns *columns, struct episodes *episodes, const struct sheet *sheet,
                          dirk_error *error)
 {
-    const struct binding binding = {columns, sheet, &episodes->import->options, error};
+    size_t count = sheet_columns(sheet);
     *columns = (struct columns){.stamp = NO_COLUMN};
-    if (!buffer_extend(&columns->taken, sheet_columns(sheet)))
+    struct glimpse *glimpses = buffer_extend(&columns->taken, count) ? calloc(count + 1, sizeof *glimpses) : NULL;
+    if (!glimpses)
         return FAIL_NO_MEMORY(error);
-    memset(columns->taken.data, false, columns->taken.size);
-    TRY(bind_action(&binding));
-    TRY(bind_roles(&binding, episodes->import));
-    TRY(bind_fields(&binding));
-    char listed[LISTED_BYTES];
-    if (*list_columns(&binding, true, listed))
-        import_note(episodes->import, "Columns that are left out: %s.", listed);
+    memset(columns->taken.data, false, count);
+    look_ahead(sheet->path, glimpses, count);
+    const struct binding binding = {columns, sheet, &episodes->import->options, glimpses, error};
+    dirk_status status = bind_all(&binding, episodes->import);
+    free(glimpses);
+    TRY(status);
     json_t *action = columns->choices
                          ? json_pack("{sssO}", "type", "discrete", "names", columns->choices)
                          : json_pack("{sssIso*}", "type", "continuous", "size", (json_int_t)columns->action.size,

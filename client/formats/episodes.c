@@ -1,5 +1,6 @@
 #include "client/formats/episodes.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,7 @@ dirk_status episodes_create(struct import *import, struct episodes **out, dirk_e
         return FAIL_NO_MEMORY(error);
     episodes->import = import;
     episodes->more = json_object();
+    episodes->names = json_object();
     episodes->metadata = json_object();
     episodes->labels = json_array();
     episodes->last_clock = NAN;
@@ -36,6 +38,7 @@ void episodes_free(struct episodes *episodes)
     }
     json_decref(episodes->action);
     json_decref(episodes->more);
+    json_decref(episodes->names);
     json_decref(episodes->metadata);
     json_decref(episodes->labels);
     buffer_free(&episodes->actions);
@@ -82,7 +85,7 @@ dirk_status episodes_track(struct episodes *episodes, const char *name, size_t s
     char field[IDENTIFIER_MAX_BYTES + 1];
     snprintf(field, sizeof field, "%s", *name ? name : "_");
     for (char *c = field; *c; c++)
-        if (!strchr("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz", *c))
+        if (!isalnum((unsigned char)*c))
             *c = c > field && strchr("/.", *c) ? '.' : '_';
     for (*track = episodes->tracks; *track < episodes->tracks + episodes->track_count; ++*track) {
         if (strcasecmp((*track)->name, field) != 0)
@@ -193,6 +196,13 @@ dirk_status episodes_begin(struct episodes *episodes, const char *name, dirk_err
     snprintf(episodes->name, sizeof episodes->name, "%.80s", name);
     for (char *c = episodes->name; *c; c++)
         *c = *c < ' ' || *c > '~' ? '_' : *c;
+    /* Two episodes that are alike in all else must not share an id. */
+    json_int_t earlier = json_integer_value(json_object_get(episodes->names, episodes->name));
+    if (json_object_set_new(episodes->names, episodes->name, json_integer(earlier + 1)) != 0)
+        return FAIL_NO_MEMORY(error);
+    size_t length = strlen(episodes->name);
+    if (earlier)
+        snprintf(episodes->name + length, sizeof episodes->name - length, ".%lld", earlier + 1);
     json_object_clear(episodes->metadata);
     episodes->first_step = 0;
     episodes->segmented = false;

@@ -48,6 +48,7 @@ struct episodes {
     size_t track_count, action_size;
     bool discrete;
     char name[IDENTIFIER_MAX_BYTES + 1]; /* of the present episode */
+    json_t *names;                       /* owned: how often this file has had each */
     size_t first_step, steps, frame_bytes, rollouts;
     bool segmented, timeless;
     double first_clock, last_clock;

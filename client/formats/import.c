@@ -51,8 +51,10 @@ static dirk_status read_steps(struct import *import, const struct format *format
 {
     struct episodes *episodes;
     dirk_status status = episodes_create(import, &episodes, error);
-    for (size_t i = 0; status == DIRK_OK && i < json_array_size(paths); i++)
+    for (size_t i = 0; status == DIRK_OK && i < json_array_size(paths); i++) {
+        json_object_clear(episodes->names);
         status = format->read_steps(episodes, json_string_value(json_array_get(paths, i)), error);
+    }
     if (status == DIRK_OK)
         status = episodes_deliver(episodes, path, error);
     episodes_free(episodes);

@@ -18,8 +18,8 @@ struct log {
     bool unit_guessed, ended;
     char episode[256];
     size_t episode_count;
-    json_t *seen_episodes; /* owned */
-    double step;           /* of the last of dirk's own rows */
+
+    double step; /* of the last of dirk's own rows */
     double values[SPEC_MAX_VECTOR_SIZE];
 };
 
@@ -123,13 +123,10 @@ static dirk_status begin_episode(struct log *log, dirk_error *error)
     const char *kind = has(log, ROLE_STEP) ? "" : "episode_";
     if (!has(log, ROLE_EPISODE))
         snprintf(name, sizeof name, "%s%zu", kind, log->episode_count);
-    else if (json_object_get(log->seen_episodes, log->episode))
-        snprintf(name, sizeof name, "%s%.50s.%zu", kind, log->episode, log->episode_count);
     else
         snprintf(name, sizeof name, "%s%.50s", kind, log->episode);
-    if (has(log, ROLE_EPISODE) && json_object_get(log->seen_episodes, log->episode))
+    if (json_object_get(log->episodes->names, name))
         import_note(log->episodes->import, "Where an episode's records do not follow on, each run is an episode.");
-    json_object_set_new_nocheck(log->seen_episodes, log->episode, json_true());
     log->episode_count++;
     return episodes_begin(log->episodes, name, error);
 }
@@ -232,10 +229,10 @@ dirk_status log_read(struct episodes *episodes, const char *file, dirk_error *er
         return FAIL_NO_MEMORY(error);
     log->episodes = episodes;
     log->ended = true;
-    log->seen_episodes = json_object();
+
     paths_parent(file, episodes->folder);
     dirk_status status = read_records(log, file, error);
-    json_decref(log->seen_episodes);
+
     columns_free(&log->columns);
     sheet_close(&log->sheet);
     free(log);

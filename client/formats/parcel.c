@@ -1,4 +1,5 @@
 /* What every format's rollouts go through: their check, their ids and their count. */
+#include <ctype.h>
 #include <sodium.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -145,8 +146,7 @@ static void make_id(struct parcel *parcel, const char *name, const char *episode
     char hex[2 * ID_HASH_BYTES + 1];
     snprintf(parcel->id, sizeof parcel->id, "%.100s-%s", name, sodium_bin2hex(hex, sizeof hex, hash, ID_HASH_BYTES));
     for (char *c = parcel->id; *c; c++)
-        if (!strchr("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz", *c) &&
-            (c == parcel->id || !strchr("-.:", *c)))
+        if (!isalnum((unsigned char)*c) && (c == parcel->id || !strchr("-.:", *c)))
             *c = '_';
 }
 

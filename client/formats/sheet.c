@@ -159,7 +159,7 @@ static size_t scan_list(const char *text, double *out, size_t room)
 static size_t scan_cell(const char *text, double *out, size_t room, char *mark)
 {
     *mark = 0;
-    if (*text == '[' || *text == '(')
+    if (*text == '[' || (*text == '(' && strpbrk(text, ", "))) /* to an accountant, (5) is -5 */
         return scan_list(text, out, room);
     while (*text == ' ')
         text++;

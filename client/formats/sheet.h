@@ -71,5 +71,9 @@ dirk_status sheet_blame(const struct sheet *sheet, size_t column, dirk_error *er
 dirk_status sheet_add_column(struct sheet *sheet, const char *name, dirk_error *error);
 dirk_status sheet_start_csv(struct sheet *sheet, dirk_error *error);
 dirk_status sheet_next_csv(struct sheet *sheet, bool *found, dirk_error *error);
+dirk_status sheet_split_record(struct sheet *sheet, bool *found, dirk_error *error);
+bool sheet_is_comment(const struct sheet *sheet);
+size_t sheet_count_numeric(const struct sheet *sheet);
+const char *sheet_trim_name(struct sheet *sheet, size_t column);
 bool sheet_start_json(struct sheet *sheet);
 dirk_status sheet_next_json(struct sheet *sheet, bool *found, dirk_error *error);

@@ -157,8 +157,11 @@ static dirk_status post_labels(struct uploader *uploader, const struct parcel *p
 static dirk_status send_parcel(struct uploader *uploader, struct parcel *parcel, dirk_error *error)
 {
     json_auto_t *page = NULL;
-    if (uploader->had_rollouts)
-        TRY(api_get(uploader->client, &page, error, "/tasks/%s/rollouts?id=%s", uploader->task, parcel->id));
+    dirk_status status = uploader->had_rollouts ? api_get(uploader->client, &page, error, "/tasks/%s/rollouts?id=%s",
+                                                          uploader->task, parcel->id)
+                                                : DIRK_OK;
+    if (status != DIRK_OK && status != DIRK_FORBIDDEN) /* a robot's token may upload, but not list */
+        return status;
     json_t *known = json_array_get(json_object_get(page, "rollouts"), 0);
     /* An export's own ids may be taken by other rollouts, which the server tells by comparing them. */
     if (!known || !(parcel->named_by_content || uploader->is_origin))

@@ -71,6 +71,13 @@ def test_a_moved_copy_adds_nothing_and_like_names_do_not_collide(server, tmp_pat
     assert imported(server, tmp_path)["added"] == 0
 
 
+def test_a_stretch_that_a_log_repeats_is_kept_twice(server, tmp_path):
+    write(tmp_path / "driving_log.csv", 2 * joined(udacity_rows(tmp_path, range(3))))
+    assert imported(server, tmp_path)["added"] == 2
+    robot = server.user("robot-1", "robot").token
+    assert "Added 0 of 2" in server.cli("import", tmp_path, "--task", "t", token=robot).stdout
+
+
 def test_commas_as_both_separator_and_decimal_mark_are_refused(tmp_path):
     log = write(tmp_path / "driving_log.csv", joined(with_commas(udacity_rows(tmp_path, range(3)))))
     assert all(part in refusal(tmp_path) for part in (str(log), "line 1", "ambiguous"))
