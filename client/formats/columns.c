@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/formats/glimpse.h"
 #include "client/formats/number.h"
-#include "client/formats/paths.h"
 
-enum { ITEM_BYTES = 256, LISTED_BYTES = 260, GLIMPSED_RECORDS = 64 };
+enum { ITEM_BYTES = 256, LISTED_BYTES = 260 };
 
 #define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define ACTION_NAMES PATTERNS("action", "action[!a-z]*", "actions", "actions[!a-z]*", "act", "act[!a-z]*")
@@ -19,12 +19,6 @@ enum { ITEM_BYTES = 256, LISTED_BYTES = 260, GLIMPSED_RECORDS = 64 };
     PATTERNS("", "unnamed*", "id", "index", "*[_. ]index", "idx", "*[_. ]idx", "step", "steps", "timestep", "frame",   \
              "frame[_. ]id", "seq", "next[_.]*", "success", "truncated", "timeout*", "terminated", "terminal*",        \
              "done", "info.*", "infos.*")
-
-/* What a column holds in the first records. One that is empty or spoiled at first must not pass for text. */
-struct glimpse {
-    size_t numbers;
-    bool list, image, clock, filled;
-};
 
 struct binding {
     struct columns *columns;
@@ -312,28 +306,6 @@ static json_t *name_values(const struct sheet *sheet, const struct column_group 
     return telling ? json_incref(names) : NULL;
 }
 
-static void look_ahead(const char *path, struct glimpse *glimpses, size_t count)
-{
-    struct sheet sheet;
-    dirk_error ignored; /* the real reading reports it */
-    bool found = sheet_open(&sheet, path, &ignored) == DIRK_OK;
-    for (int record = 0; found && record < GLIMPSED_RECORDS; record++) {
-        found = sheet_next(&sheet, &found, &ignored) == DIRK_OK && found;
-        for (size_t i = 0; found && i < count; i++) {
-            const char *text = sheet_cell(&sheet, i), *digits = text + (*text == '-');
-            bool grouped = isdigit((unsigned char)*digits) && !digits[strspn(digits, "0123456789.,' ")];
-            size_t numbers = sheet_count_numbers(&sheet, i);
-            if (!glimpses[i].numbers)
-                glimpses[i].numbers = numbers ? numbers : grouped;
-            glimpses[i].list |= numbers && (*text == '[' || *text == '(');
-            glimpses[i].image |= paths_is_image(text) || strncmp(text, "/api/v1/", strlen("/api/v1/")) == 0;
-            glimpses[i].clock |= number_read_clock(text, &(double){0});
-            glimpses[i].filled |= *text != 0;
-        }
-    }
-    sheet_close(&sheet);
-}
-
 static dirk_status bind_all(const struct binding *binding, struct import *import)
 {
     TRY(bind_action(binding));
@@ -354,7 +326,7 @@ dirk_status columns_bind(struct columns *columns, struct episodes *episodes, con
     if (!glimpses)
         return FAIL_NO_MEMORY(error);
     memset(columns->taken.data, false, count);
-    look_ahead(sheet->path, glimpses, count);
+    glimpse_columns(sheet->path, glimpses, count);
     const struct binding binding = {columns, sheet, &episodes->import->options, glimpses, error};
     dirk_status status = bind_all(&binding, episodes->import);
     free(glimpses);
