@@ -116,6 +116,8 @@ static dirk_status print_json(dirk_error *error)
 static dirk_status read_and_report(const struct invocation *invocation, dirk_error *error)
 {
     dirk_status status = import_read(&import, invocation->arguments[0], error);
+    if (uploader_wait(&uploader, error) != DIRK_OK)
+        status = error->status;
     terminal_end_progress();
     if (status != DIRK_OK && command_stopping(NULL))
         error_set(error, DIRK_CANCELLED, "interrupted");

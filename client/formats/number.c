@@ -10,6 +10,35 @@
 
 enum { EXACT_DIGITS = 19, MOST_FIVES = 27, LONGEST_NUMBER_BYTES = 400, STAMP_BYTES = 23 };
 
+static const uint64_t fives[MOST_FIVES + 1] = {1,
+                                               5,
+                                               25,
+                                               125,
+                                               625,
+                                               3125,
+                                               15625,
+                                               78125,
+                                               390625,
+                                               1953125,
+                                               9765625,
+                                               48828125,
+                                               244140625,
+                                               1220703125,
+                                               6103515625,
+                                               30517578125,
+                                               152587890625,
+                                               762939453125,
+                                               3814697265625,
+                                               19073486328125,
+                                               95367431640625,
+                                               476837158203125,
+                                               2384185791015625,
+                                               11920928955078125,
+                                               59604644775390625,
+                                               298023223876953125,
+                                               1490116119384765625,
+                                               7450580596923828125};
+
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';
@@ -18,10 +47,9 @@ static bool is_digit(char c)
 /* digits / 10^places, rounded once. strtod would take most of an import's time. */
 static double divide(uint64_t digits, int places)
 {
-    static const uint64_t fives[] = {1, 5, 25, 125, 625, 3125, 15625, 78125, 390625, 1953125};
-    const uint64_t nine = fives[9];
-    uint64_t divisor = fives[places % 9] * (places >= 9 ? nine : 1) * (places >= 18 ? nine : 1);
-    divisor *= places == MOST_FIVES ? nine : 1;
+    uint64_t divisor = fives[places];
+    if (digits < (uint64_t)1e15 && places < EXACT_DIGITS) /* both are doubles as they are */
+        return (double)(int64_t)digits / (double)(int64_t)(divisor << places);
     int up = __builtin_clzll(digits), down = __builtin_clzll(divisor);
     unsigned __int128 dividend = (unsigned __int128)(digits << up) << 62;
     uint64_t quotient = (uint64_t)(dividend / (divisor << down)); /* 62 or 63 bits, so the last one only breaks ties */
@@ -72,6 +100,39 @@ const char *number_scan(const char *text, char mark, double *value)
         return scan_slowly(text, at, value);
     *value = copysign(digits ? divide(digits, (int)places) : 0, *text == '-' ? -1 : 1);
     return at;
+}
+
+/* Adds the digits among the next eight bytes, all at once, and returns how many there were. */
+static int take_digits(const char *text, uint64_t *digits)
+{
+    const uint64_t each = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    word ^= '0' * each;
+    uint64_t others = (word | (word + 6 * each)) & 0xf0 * each;
+    int count = others ? __builtin_ctzll(others) / 8 : 8;
+    word = word << (32 - 4 * count) << (32 - 4 * count);
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    *digits = *digits * (fives[count] << count) + (uint32_t)(word * 10000 + (word >> 32));
+    return count;
+}
+
+const char *number_scan_plain(const char *text, double *value)
+{
+    const char *first = text + (*text == '-');
+    uint64_t digits = 0;
+    int length = take_digits(first, &digits), places = 0;
+    if (first[length] != '.' || length == 0)
+        return NULL;
+    const char *fraction = first + length + 1;
+    length = digits ? length : 0;
+    for (int count = 8; count == 8 && places <= EXACT_DIGITS; places += count)
+        count = take_digits(fraction + places, &digits);
+    if (length + places > EXACT_DIGITS || (fraction[places] | ' ') == 'e')
+        return NULL;
+    *value = copysign(digits ? divide(digits, places) : 0, (double)(text - first));
+    return fraction + places;
 }
 
 bool number_may_be_grouped(const char *text)

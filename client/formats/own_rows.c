@@ -77,32 +77,43 @@ static dirk_status next_in_table(struct own_rows *rows, double *step, const char
     return read_vector(sheet, rows->action, (size_t)rows->spec->action.size, rows->row.action, error);
 }
 
-static dirk_status next_in_tensors(struct own_rows *rows, double *step, const char **source, dirk_error *error)
+static dirk_status find_tensors(struct own_rows *rows, json_t *manifest, dirk_error *error)
 {
     static const char *const lists[] = {"rollouts", NULL, "experts", "sources"};
-    const struct tensor *action = tensors_find(&rows->tensors, "action");
+    TRY(safetensors_decode(rows->file.data, rows->file.size, &rows->tensors, error));
+    size_t size = (size_t)rows->spec->action.size;
+    rows->actions = tensors_find(&rows->tensors, "action");
+    if (!rows->actions || tensor_count(rows->actions) % size)
+        return FAIL(error, DIRK_INVALID, "has no action of %zu values", size);
+    rows->count = tensor_count(rows->actions) / size;
+    for (size_t i = 0; i < COUNT_OF(key_names); i++) {
+        const struct tensor *key = rows->key_tensors[i] = tensors_find(&rows->tensors, key_names[i]);
+        if (!key || key->dtype != DTYPE_I64 || tensor_count(key) != rows->count)
+            return FAIL(error, DIRK_INVALID, "needs an I64 %s for each row", key_names[i]);
+        rows->lists[i] = json_object_get(manifest, lists[i]);
+    }
+    return DIRK_OK;
+}
+
+static void next_in_tensors(struct own_rows *rows, double *step, const char **source)
+{
     size_t size = (size_t)rows->spec->action.size, row = rows->next++;
-    if (!action || tensor_count(action) % size)
-        return FAIL(error, DIRK_INVALID, "%s: has no action of %zu values", rows->path, size);
-    if (row == tensor_count(action) / size)
-        return DIRK_OK;
+    if (row == rows->count)
+        return;
     json_t *items[COUNT_OF(key_names)];
     for (size_t i = 0; i < COUNT_OF(key_names); i++) {
-        const struct tensor *key = tensors_find(&rows->tensors, key_names[i]);
-        if (!key || key->dtype != DTYPE_I64 || tensor_count(key) * size != tensor_count(action))
-            return FAIL(error, DIRK_INVALID, "%s: needs an I64 %s for each row", rows->path, key_names[i]);
-        double value = tensor_get(key, row);
+        double value = tensor_get(rows->key_tensors[i], row);
         *step = i == KEY_STEP ? value : *step;
-        items[i] = value < 0 ? NULL : json_array_get(json_object_get(rows->manifest, lists[i]), (size_t)value);
+        items[i] = value < 0 ? NULL : json_array_get(rows->lists[i], (size_t)value);
     }
-    const char *id = fields_text(items[KEY_ROLLOUT], "id");
-    rows->row.rollout = id ? id : "";
+    if (items[KEY_ROLLOUT] != rows->entry || !rows->id)
+        rows->id = fields_text(rows->entry = items[KEY_ROLLOUT], "id");
+    rows->row.rollout = rows->id ? rows->id : "";
     rows->row.expert = json_string_value(items[KEY_EXPERT]);
     *source = json_string_value(items[KEY_SOURCE]);
-    tensor_get_doubles(action, row * size, size, rows->row.action);
+    tensor_get_doubles(rows->actions, row * size, size, rows->row.action);
     if (rows->next % ROWS_A_RELEASE == 0)
         mapped_file_release(&rows->file);
-    return DIRK_OK;
 }
 
 dirk_status own_rows_next(struct own_rows *rows, dirk_error *error)
@@ -111,7 +122,10 @@ dirk_status own_rows_next(struct own_rows *rows, dirk_error *error)
     double step = 0;
     const char *source = NULL;
     row->rollout = NULL;
-    TRY((rows->sheet.path ? next_in_table : next_in_tensors)(rows, &step, &source, error));
+    if (rows->sheet.path)
+        TRY(next_in_table(rows, &step, &source, error));
+    else
+        next_in_tensors(rows, &step, &source);
     if (!row->rollout)
         return DIRK_OK;
     int known = fields_find_choice(source_names, source);
@@ -142,11 +156,11 @@ dirk_status own_rows_observation(struct own_rows *rows, size_t field, double *va
 dirk_status own_rows_open(struct own_rows *rows, const char *folder, json_t *manifest, const struct spec *spec,
                           dirk_error *error)
 {
-    *rows = (struct own_rows){.manifest = manifest, .spec = spec};
+    *rows = (struct own_rows){.spec = spec};
     const char *table = fields_text(manifest, "table");
     paths_join(folder, table ? paths_base(table) : FOLDER_ROWS, rows->path);
     TRY(table ? sheet_open(&rows->sheet, rows->path, error) : paths_map(rows->path, &rows->file, error));
-    if (!table && safetensors_decode(rows->file.data, rows->file.size, &rows->tensors, error) != DIRK_OK)
+    if (!table && find_tensors(rows, manifest, error) != DIRK_OK)
         return error_prefix(error, "%s", rows->path);
     return own_rows_next(rows, error);
 }

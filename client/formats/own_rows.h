@@ -18,14 +18,17 @@ struct own_row {
 struct own_rows {
     struct own_row row;
     char path[PATH_MAX];
-    json_t *manifest; /* borrowed */
+
     const struct spec *spec;
 
     struct sheet sheet; /* of a table */
     size_t keys[4], action, fields[SPEC_MAX_FIELDS];
     struct mapped_file file; /* of safetensors */
     struct tensors tensors;
-    size_t next;
+    const struct tensor *key_tensors[4], *actions;
+    json_t *lists[4], *entry; /* borrowed from the manifest: what the keys are indexes into, and the row's rollout */
+    const char *id;
+    size_t next, count;
 };
 
 /* Goes to the first row. Call own_rows_close whether or not it succeeds. */

@@ -15,7 +15,7 @@
 enum { MOST_WORDS = 64, EXIT_NO_PACKAGE = 86 };
 
 #define HOW_TO_INSTALL                                                                                                 \
-    "install it with `pip install .` in dirk's source folder, or set DIRK_PYTHON to a Python that has it"
+    "install it with `pip install '.[formats]'` in dirk's source folder, or set DIRK_PYTHON to a Python that has it"
 
 /* As `python -m`, with two differences. It tells a missing package by its exit code. And it leaves the working folder
  * off the module path, since that may be a recording, in which a file called numpy.py must not run. */

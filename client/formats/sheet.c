@@ -7,7 +7,7 @@
 #include "client/formats/number.h"
 #include "client/formats/paths.h"
 
-enum { RELEASE_BYTES = 1 << 20, TEXT_PROBE_BYTES = 64 };
+enum { RELEASE_BYTES = 1 << 20, TEXT_PROBE_BYTES = 64, LONGEST_GROUPED_BYTES = sizeof "-123.456" - 1 };
 
 dirk_status sheet_open(struct sheet *sheet, const char *path, dirk_error *error)
 {
@@ -63,6 +63,12 @@ dirk_status sheet_next(struct sheet *sheet, bool *found, dirk_error *error)
     *found = false;
     TRY((sheet->json ? sheet_next_json : sheet_next_csv)(sheet, found, error));
     return *found ? DIRK_OK : check_marks(sheet, error);
+}
+
+dirk_status sheet_pad(struct sheet *sheet, dirk_error *error)
+{
+    buffer_append(&sheet->text, (const char[NUMBER_PADDING_BYTES]){0}, NUMBER_PADDING_BYTES);
+    return sheet->text.failed || sheet->offsets.failed ? FAIL_NO_MEMORY(error) : DIRK_OK;
 }
 
 dirk_status sheet_add_column(struct sheet *sheet, const char *name, dirk_error *error)
@@ -127,7 +133,8 @@ static const char *scan_word(const char *text, double *value)
 
 static const char *scan_value(const char *text, char mark, double *value)
 {
-    const char *end = number_scan(text, mark, value);
+    const char *end = mark == '.' ? number_scan_plain(text, value) : NULL;
+    end = end ? end : number_scan(text, mark, value);
     if (!end && strncmp(text, "\xe2\x88\x92", 3) == 0 && (end = number_scan(text + 3, mark, value))) /* a minus sign */
         *value = -*value;
     return end ? end : scan_word(text, value);
@@ -159,6 +166,8 @@ static size_t scan_list(const char *text, double *out, size_t room)
 static size_t scan_cell(const char *text, double *out, size_t room, char *mark)
 {
     *mark = 0;
+    if (!*text)
+        return 0;
     if (*text == '[' || (*text == '(' && strpbrk(text, ", "))) /* to an accountant, (5) is -5 */
         return scan_list(text, out, room);
     while (*text == ' ')
@@ -197,10 +206,13 @@ static void note_mark(struct sheet *sheet, struct sheet_mark *mark, const char *
 dirk_status sheet_numbers(struct sheet *sheet, size_t column, size_t count, double *out, dirk_error *error)
 {
     const char *text = sheet_cell(sheet, column);
-    char mark;
-    size_t found = scan_cell(text, out, count, &mark);
     if (!*text)
         return SHEET_FAIL(sheet, column, error, "has no value");
+    const char *end = count == 1 && sheet->point.sure ? number_scan_plain(text, out) : NULL;
+    if (end && !*end && (sheet->point.doubt_line || end - text > LONGEST_GROUPED_BYTES))
+        return DIRK_OK;
+    char mark;
+    size_t found = scan_cell(text, out, count, &mark);
     if (found == 0)
         return SHEET_FAIL(sheet, column, error, "\"%.60s\" is not %s", text, count > 1 ? "numbers" : "a number");
     if (found != count)

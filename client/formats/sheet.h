@@ -69,6 +69,7 @@ dirk_status sheet_blame(const struct sheet *sheet, size_t column, dirk_error *er
 
 /* Between sheet*.c. */
 dirk_status sheet_add_column(struct sheet *sheet, const char *name, dirk_error *error);
+dirk_status sheet_pad(struct sheet *sheet, dirk_error *error); /* ends a record */
 dirk_status sheet_start_csv(struct sheet *sheet, dirk_error *error);
 dirk_status sheet_next_csv(struct sheet *sheet, bool *found, dirk_error *error);
 dirk_status sheet_split_record(struct sheet *sheet, bool *found, dirk_error *error);

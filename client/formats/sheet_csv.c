@@ -8,10 +8,8 @@ enum { LINE_PROBE_BYTES = 1024 };
 
 static void add_cell(struct sheet *sheet, size_t offset)
 {
-    size_t *room = buffer_extend(&sheet->offsets, sizeof offset);
-    if (room)
-        *room = offset;
-    sheet->cells += room != NULL;
+    if (sheet->cells < sheet->offsets.size / sizeof offset || buffer_extend(&sheet->offsets, sizeof offset))
+        ((size_t *)sheet->offsets.data)[sheet->cells++] = offset;
 }
 
 static void take_cell(void *text, size_t size, void *context)
@@ -103,7 +101,7 @@ dirk_status sheet_split_record(struct sheet *sheet, bool *found, dirk_error *err
 {
     for (*found = false; !*found && sheet->at < sheet->end; *found = count_to_last_filled(sheet) > 0) {
         sheet->line = sheet->next_line;
-        sheet->text.size = sheet->offsets.size = sheet->cells = 0;
+        sheet->text.size = sheet->cells = 0;
         buffer_append(&sheet->text, "", 1);
         const char *line = sheet->at;
         size_t size = (size_t)(take_line(sheet) - line);
@@ -113,8 +111,7 @@ dirk_status sheet_split_record(struct sheet *sheet, bool *found, dirk_error *err
             TRY(split_quoted(sheet, line, error));
         else
             split_plain(sheet, line, size);
-        if (sheet->text.failed || sheet->offsets.failed)
-            return FAIL_NO_MEMORY(error);
+        TRY(sheet_pad(sheet, error));
     }
     return DIRK_OK;
 }

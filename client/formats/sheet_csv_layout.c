@@ -1,6 +1,7 @@
 /* CSV: working out the delimiter and the header from the first records. */
 #include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "client/formats/sheet.h"
 
@@ -69,6 +70,8 @@ static struct survey survey_dialect(struct sheet *sheet, struct dialect dialect,
 static bool may_be_spaced(const struct sheet *sheet, const char *at)
 {
     const char *end = sheet->end - at < SAMPLE_BYTES ? sheet->end : at + SAMPLE_BYTES;
+    if (!memchr(at, ' ', (size_t)(end - at)))
+        return false;
     bool spaces = false, decimals = false, others = false;
     for (const char *start = at; at <= end; at++) {
         if (at == end || *at == '\n' || *at == '\r') {

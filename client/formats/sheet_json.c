@@ -218,6 +218,8 @@ dirk_status sheet_next_json(struct sheet *sheet, bool *found, dirk_error *error)
     if (sheet->end - start > SHEET_MAX_RECORD_BYTES)
         scan.end = start + SHEET_MAX_RECORD_BYTES;
     dirk_status status = peek(&scan) == '{' ? take_object(&scan, 0) : refuse(&scan, "an object");
+    if (status == DIRK_OK)
+        status = sheet_pad(sheet, error);
     *found = status == DIRK_OK;
     if (!*found) {
         sheet->at = start;

@@ -6,6 +6,8 @@
 #include "client/formats/number.h"
 #include "client/formats/paths.h"
 
+#define SIDE_CORRECTION 0.2 /* of the steering */
+
 enum camera { CENTER, LEFT, RIGHT, CAMERAS };
 enum value { STEERING, THROTTLE, BRAKE, SPEED, VALUES };
 static const char *const camera_names[] = {"center", "left", "right"};
@@ -105,6 +107,15 @@ bool udacity_recognises(const char *file)
     return found;
 }
 
+/* The policy sees the center camera. What a side camera sees is a view from beside the lane's middle. */
+static json_t *describe_camera(size_t camera)
+{
+    if (camera == CENTER)
+        return NULL;
+    return json_pack("{sss[fii]}", "view_of", camera_names[CENTER], "correction",
+                     camera == LEFT ? SIDE_CORRECTION : -SIDE_CORRECTION, 0, 0);
+}
+
 static dirk_status declare(struct episodes *episodes, struct track *tracks[CAMERAS + 1], dirk_error *error)
 {
     TRY(episodes_set_action(episodes,
@@ -112,8 +123,7 @@ static dirk_status declare(struct episodes *episodes, struct track *tracks[CAMER
                                       "steering", "throttle", "brake", "low", -1, 0, 0, "high", 1, 1, 1),
                             error));
     for (size_t i = 0; i < CAMERAS && !episodes->import->options.no_images; i++)
-        TRY(episodes_track(episodes, camera_names[i], 0, i == CENTER ? NULL : json_pack("{sb}", "policy", false),
-                           &tracks[i], error));
+        TRY(episodes_track(episodes, camera_names[i], 0, describe_camera(i), &tracks[i], error));
     json_object_set_new(episodes->more, "labeling", json_pack("{ss}", "control", "steering"));
     episodes->tick_s = 1e-3;
     return episodes_track(episodes, "speed", 1, json_pack("{s[s]s[s]}", "names", "speed", "units", "mph"),

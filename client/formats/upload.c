@@ -114,39 +114,29 @@ static void release_sent(void *body, size_t sent, size_t received)
     mapped_file_release(body);
 }
 
-static dirk_status put_rollout(struct uploader *uploader, const struct parcel *parcel, dirk_error *error)
+static dirk_status put_rollout(struct uploader *uploader, dirk_error *error)
 {
-    const struct tensors *tensors = &parcel->rollout.tensors;
-    size_t size = 0;
-    for (size_t i = 0; i < tensors->count; i++)
-        size += tensors->items[i].size;
-    struct buffer small = {0};
-    struct mapped_file large = {0};
-    dirk_status status =
-        size < BODY_IN_MEMORY_BYTES ? safetensors_encode(tensors, &small, error) : spool_body(parcel, &large, error);
+    struct shipment *shipment = &uploader->shipment;
     char path[3 * IDENTIFIER_MAX_BYTES];
-    snprintf(path, sizeof path, "/tasks/%s/rollouts/%s", uploader->task, parcel->id);
-    const dirk_request request = {"PUT", path, large.size ? large.data : small.data, small.size + large.size,
-                                  SAFETENSORS_MEDIA_TYPE};
-    dirk_reply reply = {0};
-    if (status == DIRK_OK)
-        status = api_request(uploader->client, &request, (struct api_pace){0, release_sent, &large}, &reply, error);
+    snprintf(path, sizeof path, "/tasks/%s/rollouts/%s", uploader->task, shipment->id);
+    const dirk_request request = {"PUT", path, shipment->large.size ? shipment->large.data : shipment->small.data,
+                                  shipment->small.size + shipment->large.size, SAFETENSORS_MEDIA_TYPE};
+    dirk_reply reply;
+    TRY(api_request(uploader->client, &request, (struct api_pace){0, release_sent, &shipment->large}, &reply, error));
     uploader->added += reply.code == 201;
-    buffer_free(&small);
-    mapped_file_close(&large);
-    return status;
+    return DIRK_OK;
 }
 
-static dirk_status post_labels(struct uploader *uploader, const struct parcel *parcel, dirk_error *error)
+static dirk_status post_labels(struct uploader *uploader, dirk_error *error)
 {
-    size_t count = json_array_size(parcel->labels);
-    size_t batch = LABELED_VALUES_A_REQUEST / (4 + tensor_count(parcel->rollout.action) / parcel->rollout.steps);
-    json_auto_t *id = json_string(parcel->id);
+    json_t *all = uploader->shipment.labels;
+    size_t count = json_array_size(all), batch = LABELED_VALUES_A_REQUEST / (4 + uploader->shipment.action_size);
+    json_auto_t *id = json_string(uploader->shipment.id);
     for (size_t first = 0; first < count; first += batch) {
         json_auto_t *labels = json_array(), *body = json_pack("{sO}", "labels", labels);
         for (size_t i = first; i < count && i < first + batch; i++)
-            if (!body || json_object_set(json_array_get(parcel->labels, i), "rollout", id) != 0 ||
-                json_array_append(labels, json_array_get(parcel->labels, i)) != 0)
+            if (!body || json_object_set(json_array_get(all, i), "rollout", id) != 0 ||
+                json_array_append(labels, json_array_get(all, i)) != 0)
                 return FAIL(error, DIRK_INVALID, "label %zu is no object, or memory ran out", i);
         TRY(api_send(uploader->client, (struct api_call){"POST", body, .repeatable = true}, NULL, error,
                      "/tasks/%s/labels", uploader->task));
@@ -154,32 +144,89 @@ static dirk_status post_labels(struct uploader *uploader, const struct parcel *p
     return DIRK_OK;
 }
 
-static dirk_status send_parcel(struct uploader *uploader, struct parcel *parcel, dirk_error *error)
+static dirk_status send_shipment(struct uploader *uploader, dirk_error *error)
 {
+    const struct shipment *shipment = &uploader->shipment;
     json_auto_t *page = NULL;
-    dirk_status status = uploader->had_rollouts ? api_get(uploader->client, &page, error, "/tasks/%s/rollouts?id=%s",
-                                                          uploader->task, parcel->id)
-                                                : DIRK_OK;
+    dirk_status status = DIRK_OK;
+    if (uploader->had_rollouts)
+        status = api_get(uploader->client, &page, error, "/tasks/%s/rollouts?id=%s", uploader->task, shipment->id);
     if (status != DIRK_OK && status != DIRK_FORBIDDEN) /* a robot's token may upload, but not list */
         return status;
     json_t *known = json_array_get(json_object_get(page, "rollouts"), 0);
     /* An export's own ids may be taken by other rollouts, which the server tells by comparing them. */
-    if (!known || !(parcel->named_by_content || uploader->is_origin))
-        TRY(put_rollout(uploader, parcel, error));
-    /* Labels are sent again only if some are missing, so that later corrections stand. */
+    if (!known || !(shipment->named_by_content || uploader->is_origin))
+        TRY(put_rollout(uploader, error));
+    /* Labels are sent again only if some may be missing, so that later corrections stand. */
     bool labeled = known && (uploader->is_origin || json_is_true(json_object_get(known, "excluded")) ||
                              json_is_true(json_object_get(known, "withdrawn")) ||
-                             fields_integer(known, "labels") > parcel->rows - (parcel->corrects_driver ? 0 : 1));
-    return labeled ? DIRK_OK : post_labels(uploader, parcel, error);
+                             fields_integer(known, "labels") >= shipment->sure_rows);
+    return labeled ? DIRK_OK : post_labels(uploader, error);
 }
 
-dirk_status uploader_send(struct uploader *uploader, struct parcel *parcel, dirk_error *error)
+static void *send_in_thread(void *context)
+{
+    struct uploader *uploader = context;
+    if (send_shipment(uploader, &uploader->outcome) == DIRK_OK)
+        uploader->outcome.status = DIRK_OK;
+    else
+        error_prefix(&uploader->outcome, "rollout %s", uploader->shipment.id);
+    return NULL;
+}
+
+static void shipment_free(struct shipment *shipment)
+{
+    buffer_free(&shipment->small);
+    mapped_file_close(&shipment->large);
+    json_decref(shipment->labels);
+    shipment->labels = NULL;
+}
+
+dirk_status uploader_wait(struct uploader *uploader, dirk_error *error)
+{
+    if (uploader->sending)
+        pthread_join(uploader->thread, NULL);
+    uploader->sending = false;
+    shipment_free(&uploader->shipment);
+    if (uploader->outcome.status != DIRK_OK)
+        *error = uploader->outcome;
+    return uploader->outcome.status;
+}
+
+static dirk_status pack(const struct uploader *uploader, struct parcel *parcel, struct shipment *shipment,
+                        dirk_error *error)
 {
     struct tensors *tensors = &parcel->rollout.tensors;
+    *shipment = (struct shipment){
+        .labels = json_incref(parcel->labels),
+        .action_size = tensor_count(parcel->rollout.action) / parcel->rollout.steps,
+        .named_by_content = parcel->named_by_content,
+        .sure_rows = parcel->corrects_driver ? INT64_MAX : parcel->rows,
+    };
+    memcpy(shipment->id, parcel->id, sizeof parcel->id);
     if (uploader->expert_name && parcel->rollout.expert_steps && !parcel->rollout.expert_name) {
         tensors->metadata = tensors->metadata ? tensors->metadata : json_object();
         if (json_object_set_new(tensors->metadata, "expert_name", json_string(uploader->expert_name)) != 0)
             return FAIL(error, DIRK_INVALID, "the expert's name is not UTF-8");
     }
-    return send_parcel(uploader, parcel, error) == DIRK_OK ? DIRK_OK : error_prefix(error, "rollout %s", parcel->id);
+    size_t size = 0;
+    for (size_t i = 0; i < tensors->count; i++)
+        size += tensors->items[i].size;
+    return size < BODY_IN_MEMORY_BYTES ? safetensors_encode(tensors, &shipment->small, error)
+                                       : spool_body(parcel, &shipment->large, error);
+}
+
+dirk_status uploader_send(struct uploader *uploader, struct parcel *parcel, dirk_error *error)
+{
+    struct shipment next;
+    dirk_status status = pack(uploader, parcel, &next, error);
+    if (status == DIRK_OK)
+        status = uploader_wait(uploader, error);
+    if (status != DIRK_OK) {
+        shipment_free(&next);
+        return status;
+    }
+    uploader->shipment = next;
+    uploader->sending = pthread_create(&uploader->thread, NULL, send_in_thread, uploader) == 0;
+    return uploader->sending ? DIRK_OK : FAIL_NO_MEMORY(error);
 }

@@ -93,7 +93,7 @@ def test_nothing_purged_stays_after_the_next_pull(scenario, pull, tmp_path, vers
     assert ([entry["id"] for entry in manifest["rollouts"]], fetched) == (
         (["plain"], 0) if version == 1 else (["plain", "after"], 1)
     )
-    assert manifest["redacted"] or version == 1
+    assert manifest["redacted"] == (version == 3)
     imported(scenario.server, tmp_path / "out")
     assert scenario.operator.call("GET", "/tasks/t/rollouts/seen").status == 404
     scenario.server.cli("export", "t", tmp_path / "out", "--force")

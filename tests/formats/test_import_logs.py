@@ -157,6 +157,7 @@ def test_numbers_are_rounded_as_python_rounds_them(server, tmp_path):
         cut = chance.randint(0, len(digits))
         texts += [f"{digits[:cut]}.{digits[cut:]}e{chance.randint(-30, 5)}", repr(chance.gauss(0, 1))]
         halfway = 2 * chance.randrange(2**52, 2**53) + 1
+        texts += [f"-{digits[:cut] or 0}.{digits[cut:]}", f"{halfway // 2**22}.{halfway % 10**9}"]
         texts += [str(halfway), f"{halfway * 25}e-2"]
     imported(server, write(tmp_path / "log.csv", "x,action\n" + "".join(f"{text},0\n" for text in texts)))
     read = tensors(server, listed(server)[0]["id"])["observation.state"]

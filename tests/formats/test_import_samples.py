@@ -15,8 +15,8 @@ def test_udacity_log_with_two_recordings(server, test_data):
     assert [rollout["steps"] for rollout in listed(server)] == [300, 180]
     assert actions(server).sum(0)[:2] == pytest.approx([-22.89528, 158.7977], rel=1e-6)
     assert spec["action"]["names"] == ["steering", "throttle", "brake"]
-    cameras = {name: field.get("policy", True) for name, field in spec["observation"].items() if "width" in field}
-    assert cameras == {"center": True, "left": False, "right": False}
+    cameras = {name: field.get("correction") for name, field in spec["observation"].items() if "width" in field}
+    assert cameras == {"center": None, "left": [0.2, 0, 0], "right": [-0.2, 0, 0]}
     first = tensors(server, listed(server)[0]["id"], query="&to=2")
     assert frames(first, "left")[1] == (folder / "IMG/left_2019_05_31_15_32_00_661.jpg").read_bytes()
     assert first["time"] == pytest.approx([0, 0.107])
