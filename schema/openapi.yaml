@@ -865,7 +865,7 @@ components:
         restored: *number_or_null
     Job:
       type: object
-      required: [id, task, kind, round, state, attempt, failures, worker, progress, error, created, started, ended]
+      required: [id, task, kind, round, state, attempt, failures, worker, progress, metrics, error, created, started, ended]
       properties:
         id: *int
         task: *text
@@ -876,6 +876,7 @@ components:
         failures: *int
         worker: *text_or_null
         progress: *number
+        metrics: { additionalProperties: *number }
         error: { type: [string, "null"], description: Of the last attempt that failed }
         created: *number
         started: *number_or_null

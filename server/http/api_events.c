@@ -93,7 +93,7 @@ dirk_status get_events(struct request *request)
     struct events *events = calloc(1, sizeof *events);
     if (!events)
         return FAIL_NO_MEMORY(&request->error);
-    unsigned changes = CHANGE_STATUS | CHANGE_REVOKED | (task ? 0 : CHANGE_TOKENS | CHANGE_POLICY);
+    unsigned changes = CHANGE_STATUS | CHANGE_REVOKED | (task ? 0 : CHANGE_TOKENS | CHANGE_POLICY | CHANGE_AUDIT);
     if (watch_start(store_watches(request->server->store), &events->watch, task, changes, &request->error) != DIRK_OK) {
         free(events);
         return request->error.status;

@@ -17,6 +17,7 @@ void audit_append(struct txn *txn, int64_t token, const char *task, const char *
     EXECUTE(txn, "INSERT INTO audit (time, token, task, action, details) VALUES (?, nullif(?, 0), ?, ?, ?)",
             REAL(clock_unix_s()), INT(token), TEXT(task), TEXT(action), TEXT(text));
     free(text);
+    txn_announce(txn, task, CHANGE_AUDIT);
 }
 
 json_t *audit_list(struct txn *txn, int64_t viewer, const char *task, int64_t before, int64_t limit)

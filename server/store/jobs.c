@@ -25,7 +25,8 @@ const char *const job_state_names[] = {"queued", "running", "done", "failed", "c
     "'))"
 #define SELECT_DESCRIPTION                                                                                             \
     "SELECT jobs.id, name AS task, kind, jobs.round, state, attempt, failures, "                                       \
-    "(SELECT name FROM tokens WHERE tokens.id = worker) AS worker, progress, error, jobs.created, started, "           \
+    "(SELECT name FROM tokens WHERE tokens.id = worker) AS worker, progress, metrics AS 'metrics:json', "              \
+    "error, jobs.created, started, "                                                                                   \
     "ended" FROM_JOBS
 
 int64_t jobs_insert(struct txn *txn, const struct task *task, enum job_kind kind, json_t *tally)

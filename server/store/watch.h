@@ -13,6 +13,7 @@ enum change_kind {
     CHANGE_SCHEDULE = 8, /* a job was queued or leased, or a deadline moved */
     CHANGE_TOKENS = 16,  /* one was created */
     CHANGE_REVOKED = 32, /* one stopped working */
+    CHANGE_AUDIT = 64,   /* an operator did something */
 };
 
 struct change {

@@ -127,3 +127,16 @@ def test_the_operator_token_is_replaced_by_deleting_its_file(server):
 def test_a_bad_token_request_names_its_field(server, body, named):
     assert named in server.operator.call("POST", "/tokens", body).detail
     assert len(server.operator.get("/tokens")["tokens"]) == 1
+
+
+def test_every_route_refuses_a_cookie_that_another_site_sent(server):
+    _, cookie = sign_in(server, server.token)
+    browser = Api(server, None)
+    for (method, path), operation in OPERATIONS.items():
+        url = re.sub(r"\{\w+\}", "999", path)
+        forgeries = [{"Sec-Fetch-Site": site, "Dirk-Page": "1"} for site in ("same-site", "cross-site")]
+        for forged in forgeries + [{}] * (method != "GET") if operation["x-roles"] else []:
+            assert browser.call(method, url, headers=cookie | forged, root=True).status == 403, (method, path, forged)
+        preflight = browser.call("OPTIONS", url, headers={"Origin": "http://127.0.0.1:1"}, root=True)
+        assert not any(name.lower().startswith("access-control") for name in preflight.headers)
+    browser.ok("GET", "/tasks", headers=cookie | {"Sec-Fetch-Site": "same-origin"})

@@ -120,7 +120,7 @@ def test_labels_for_an_earlier_copy_of_the_task_are_not_sent(server, open_desk):
     desk.page.unroute(LABELS)
     desk.page.goto(server.invitation("expert-1"))
     desk.button("1 refused").click()
-    expect(desk.page.get_by_role("dialog")).to_contain_text("restored or created anew")
+    expect(desk.page.get_by_role("dialog")).to_contain_text("created anew")
     desk.button("Discard").click()
     desk.saved()
     assert server.operator.status(TASK)["counts"]["labels"] == 0

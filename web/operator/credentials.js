@@ -4,6 +4,7 @@
 import { openDialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
 import { href } from "../shared/router.js";
+import { connectionLines } from "./address.js";
 import { formatDate } from "./format.js";
 import { send } from "./live.js";
 import { copyable, field, form, options } from "./widgets.js";
@@ -14,6 +15,15 @@ const ROLES = {
   worker: "Worker: reads datasets and trains",
   operator: "Operator: may do everything",
 };
+
+/** @type {[number, string][]} */
+const SPANS_IN_DAYS = [
+  [0, "When it is revoked"],
+  [1, "In a day"],
+  [7, "In a week"],
+  [30, "In 30 days"],
+  [365, "In a year"],
+];
 
 /** @param {string} [task] whose labeling page the link opens */
 export function askForInvitation(task) {
@@ -48,7 +58,7 @@ export function askForToken(role) {
     return [
       h("p", {}, `This is the token of ${identity.name}. Copy it now: it is not shown again.`),
       copyable("Token", token),
-      h("pre", {}, `export DIRK_URL=${location.origin}\nexport DIRK_TOKEN=the-token${start}`),
+      h("pre", {}, connectionLines() + start),
     ];
   });
 }
@@ -57,13 +67,21 @@ export function askForToken(role) {
  * @param {string} title
  * @param {string} verb
  * @param {Identity["role"][]} roles
- * @param {(identity: Identity) => Promise<Child>} create resolves to what replaces the form
+ * @param {(identity: Identity & { expires?: number }) => Promise<Child>} create resolves to what replaces the form
  */
 function askForIdentity(title, verb, roles, create) {
   const name = h("input", { required: true, autofocus: true, autocomplete: "off", spellcheck: "false" });
   const role = h("select", {}, options(roles.map((each) => [each, ROLES[each]])));
+  const tasks = h("input", { autocomplete: "off", spellcheck: "false", placeholder: "All of yours" });
+  const span = h("select", {}, options(SPANS_IN_DAYS));
   async function submit() {
-    const result = await create({ name: name.value.trim(), role: roles[role.selectedIndex] });
+    const [only, days] = [tasks.value.split(/[\s,]+/).filter(Boolean), Number(span.value)];
+    const result = await create({
+      name: name.value.trim(),
+      role: roles[role.selectedIndex],
+      ...(only.length > 0 && { tasks: only }),
+      ...(days > 0 && { expires: Math.round(Date.now() / 1000) + 86400 * days }),
+    });
     dialog.close();
     openDialog(title, result);
   }
@@ -72,6 +90,8 @@ function askForIdentity(title, verb, roles, create) {
     form({ class: "stack" }, submit, (problem) => [
       field("Name", name, "Labels, rollouts and jobs are recorded under this name."),
       roles.length > 1 && field("Role", role),
+      field("Only these tasks", tasks, "With commas between them."),
+      field("Access ends", span),
       problem,
       h("div", { class: "row end" }, h("button", { class: "primary" }, verb)),
     ]),

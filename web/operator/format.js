@@ -46,6 +46,7 @@ export function formatDuration(seconds) {
 /** @param {number} bytes */
 export function formatBytes(bytes) {
   if (bytes < 1e3) return `${bytes} B`;
+  if (bytes >= 1e9) return `${(bytes / 1e9).toFixed(1)} GB`;
   return bytes < 1e6 ? `${Math.round(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
 

@@ -5,12 +5,15 @@ import { fill, h, loadStylesheet } from "../shared/dom.js";
 import { setNavigation } from "../shared/header.js";
 import { href } from "../shared/router.js";
 import { accessView } from "./access.js";
+import { learnAddress } from "./address.js";
+import { auditView } from "./audit.js";
 import { editorView } from "./editor/editor.js";
 import { jobView } from "./jobs/job.js";
 import { jobsView } from "./jobs/list.js";
 import { keepLive } from "./live.js";
 import { taskView } from "./task.js";
 import { tasksView } from "./tasks.js";
+import { serverUpkeepView } from "./upkeep.js";
 import { missingView } from "./widgets.js";
 
 const STYLESHEETS = [
@@ -35,7 +38,10 @@ export function mount(container, segments, identity) {
     { text: "Tasks", href: href(), current: area === "tasks" || area === "new" },
     { text: "Jobs", href: href("jobs"), current: area === "jobs" },
     { text: "Access", href: href("access"), current: area === "access" },
+    { text: "Audit", href: href("audit"), current: area === "audit" },
+    ...(identity.tasks ? [] : [{ text: "Backup", href: href("backup"), current: area === "backup" }]),
   ]);
+  learnAddress(identity);
   const view = chooseView(segments, identity);
   const live = keepLive(view);
   container.classList.add("operator");
@@ -53,6 +59,8 @@ function chooseView([area = "tasks", name, ...rest], identity) {
   if (area === "jobs" && name) return jobView(name);
   if (area === "jobs") return titled("Jobs", jobsView());
   if (area === "access") return titled("Access", accessView(identity));
+  if (area === "audit") return titled("Audit log", auditView());
+  if (area === "backup" && !identity.tasks) return titled("Backup and check", serverUpkeepView());
   if (area === "new") return titled("New task", editorView());
   return missingView();
 }

@@ -4,9 +4,10 @@ import { capitalised, counted, formatCount, formatPercent } from "./format.js";
 import { badge } from "./widgets.js";
 
 /** @param {Status} task */
-export function statusBadges({ phase, paused, blocked, candidate }) {
+export function statusBadges({ phase, paused, blocked, no_worker, candidate }) {
   return [
     blocked === null ? badge(capitalised(phase), "info") : badge("Blocked", "bad"),
+    no_worker !== null && badge("No worker", "warn"),
     paused && badge("Paused", "warn"),
     candidate !== null && badge(`Candidate ${candidate}`, "warn"),
   ];

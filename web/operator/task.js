@@ -17,6 +17,7 @@ import { reviewView } from "./quality/review.js";
 import { robotsView } from "./robots.js";
 import { rolloutsView } from "./rollouts/list.js";
 import { replayView } from "./rollouts/replay.js";
+import { taskUpkeepView } from "./upkeep.js";
 import { missingView } from "./widgets.js";
 
 /** @type {Map<string, (task: Status, ...items: string[]) => TaskView>} */
@@ -30,6 +31,7 @@ const SECTIONS = new Map(
     experts: expertsView,
     review: reviewView,
     settings: editorView,
+    upkeep: taskUpkeepView,
   }),
 );
 

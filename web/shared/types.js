@@ -2,9 +2,11 @@
 
 /**
  * @typedef {"operator" | "expert" | "robot" | "worker"} Role
- * @typedef {{ name: string, role: Role }} Identity
+ * @typedef {{ name: string, role: Role, tasks?: string[] | null, pin?: string }} Identity
  * @typedef {Identity & { id: number, kind: "token" | "session" | "invitation" | "server" | "launched",
  *   created: number, expires: number | null, last_seen: number | null }} Token
+ * @typedef {{ id: number, time: number, operator: string | null, task: string | null, action: string,
+ *   details: Record<string, unknown> }} AuditEntry
  */
 
 /**
@@ -39,6 +41,7 @@
  * @property {number | null} candidate
  * @property {number} dataset
  * @property {string | null} blocked
+ * @property {string | null} no_worker
  * @property {boolean} paused
  * @property {number} beta
  * @property {string} epoch
@@ -57,7 +60,7 @@
  * @typedef {{ id: string, version: number, created: number, round: number, robot: string, policy: number | null,
  *   steps: number, source: "policy" | "demonstration" | "takeover" | "mixed", expert_name: string | null,
  *   expert_steps: number, labels: number, return: number | null, success: boolean | null, judged: boolean,
- *   excluded: boolean, withdrawn: boolean, episode: string | null, first_step: number,
+ *   excluded: boolean, withdrawn: boolean, episode: string | null, first_step: number, pruned: number,
  *   meta: Record<string, string> }} RolloutSummary
  */
 
@@ -76,7 +79,8 @@
  *   seconds_per_label: number | null, saw_policy: number, last_active: number, quality: Quality | null }} Expert
  * @typedef {{ id: number, task: string, kind: "select" | "train", round: number,
  *   state: "queued" | "running" | "done" | "failed" | "cancelled", attempt: number, failures: number,
- *   worker: string | null, progress: number, error: string | null, created: number, started: number | null,
+ *   worker: string | null, progress: number, metrics: Record<string, number>, error: string | null,
+ *   created: number, started: number | null,
  *   ended: number | null }} Job
  */
 

@@ -9,6 +9,7 @@ import { api, ApiError, path } from "../../shared/api.js";
 const RETRY_MS = 1000;
 const REQUEST_TIMEOUT_MS = 15000;
 const TURN_MS = REQUEST_TIMEOUT_MS + 1000;
+const EPOCH_TASK_CHARACTERS = 16; // a restore renews only the rest
 const BATCH_ENTRIES = 20;
 const TAB = Math.random().toString(36).slice(2);
 
@@ -126,8 +127,8 @@ export class Outbox extends EventTarget {
       /** @type {Status} */
       const task = await api("GET", path`/tasks/${this.#task}`, undefined, options);
       this.#epoch = task.epoch;
-      const stale = entries.filter(({ epoch }) => epoch !== task.epoch);
-      for (const entry of stale) this.#write({ ...entry, refusal: "The task was restored or created anew since." });
+      const stale = entries.filter(({ epoch }) => !task.epoch.startsWith(epoch.slice(0, EPOCH_TASK_CHARACTERS)));
+      for (const entry of stale) this.#write({ ...entry, refusal: "The task was created anew since." });
       if (stale.length) return true;
     }
     try {

@@ -4,7 +4,7 @@
 import { path } from "../../shared/api.js";
 import { h } from "../../shared/dom.js";
 import { href } from "../../shared/router.js";
-import { formatClock } from "../format.js";
+import { formatClock, formatNumber } from "../format.js";
 import { read } from "../live.js";
 import { patch } from "../patch.js";
 import { ago, card, facts } from "../widgets.js";
@@ -46,9 +46,11 @@ export function jobView(id) {
  */
 function describe(job, task) {
   const blocking = task.job?.id === job.id && blockedCallout(task, false);
+  const metrics = Object.entries(job.metrics);
   return [
     h("div", { class: "row", "data-key": "title" }, h("h1", {}, `Job ${job.id}`), jobBadge(job)),
-    blocking || (job.error !== null && h("p", { class: "notice warn" }, `An attempt failed: ${job.error}`)),
+    blocking,
+    job.error !== null && !(blocking && task.blocked !== null) && h("p", { class: "notice warn failure" }, `An attempt failed: ${job.error}`),
     h(
       "div",
       { class: "card stack", "data-key": "facts" },
@@ -61,6 +63,7 @@ function describe(job, task) {
         ["Created", ago(job.created)],
         ["Took", jobDuration(job)],
       ]),
+      metrics.length > 0 && facts(metrics.map(([name, value]) => [name, formatNumber(value)])),
       job.state === "running" && h("progress", { value: job.progress, "aria-label": "Progress" }),
     ),
   ];

@@ -4,6 +4,7 @@
 import { path } from "../../shared/api.js";
 import { h } from "../../shared/dom.js";
 import { href } from "../../shared/router.js";
+import { askForToken } from "../credentials.js";
 import { capitalised, formatDuration, formatPercent } from "../format.js";
 import { send } from "../live.js";
 import { badge, button, callout } from "../widgets.js";
@@ -33,9 +34,25 @@ export function jobDuration({ started, ended }) {
 
 /**
  * @param {Status} task
+ * @param {string} advice with its commands between backticks
+ */
+function noWorkerCallout({ name, round }, advice) {
+  const parts = capitalised(advice).split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+  return callout(
+    `no worker ${name}`,
+    "warn",
+    [h("b", {}, `Round ${round} of ${name} waits for a worker.`), " ", parts],
+    button("Create a worker's token", () => askForToken("worker"), { class: "small" }),
+  );
+}
+
+/**
+ * Why the task's job cannot go on, if it cannot.
+ * @param {Status} task
  * @param {boolean} [linked] to the job's log
  */
 export function blockedCallout(task, linked = true) {
+  if (task.no_worker !== null) return noWorkerCallout(task, task.no_worker);
   if (task.blocked === null) return null;
   return callout(
     `blocked ${task.name}`,

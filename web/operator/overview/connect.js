@@ -2,6 +2,7 @@
 /** @import { Child } from "../../shared/dom.js" */
 /** @import { Status } from "../../shared/types.js" */
 import { h } from "../../shared/dom.js";
+import { connectionLines } from "../address.js";
 import { askForToken } from "../credentials.js";
 import { button, card } from "../widgets.js";
 
@@ -16,7 +17,7 @@ export function connectCard(task) {
     ),
     step(
       "On the robot, say where the server is.",
-      h("pre", {}, `export DIRK_URL=${location.origin}\nexport DIRK_TOKEN=the-token`),
+      h("pre", {}, connectionLines()),
     ),
     step(
       "Upload a short demonstration, with one entry for each step. Advance then trains the first policy.",

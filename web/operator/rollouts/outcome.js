@@ -22,5 +22,6 @@ export function outcomeBadges(rollout) {
     outcome,
     rollout.excluded && badge("Excluded", "warn"),
     rollout.withdrawn && badge("Withdrawn", "warn"),
+    rollout.pruned > 0 && badge("Pruned"),
   );
 }

@@ -10,6 +10,7 @@ import { capitalised, formatCount, formatNumber } from "../format.js";
 import { read, send } from "../live.js";
 import { patch } from "../patch.js";
 import { withQuery } from "../query.js";
+import { purgeButton } from "../upkeep.js";
 import { ago, button, card, facts, segmented } from "../widgets.js";
 import { chosenFilters } from "./filters.js";
 import { createMoment } from "./moment.js";
@@ -58,7 +59,7 @@ export function replayView(task, id, step) {
       const [older] = (await read(withQuery(listRoute, query))).rollouts;
       patch(heading, title(task, rollout, older));
       patch(judgement, judgementCard(task, rollout));
-      patch(details, card("Details", null, facts(detailsOf(rollout))));
+      patch(details, card("Details", null, facts(detailsOf(rollout)), purgeButton(task, id)));
       if (!playback.recording) await start(rollout);
       moment.showAnswers((await read(path`/tasks/${task.name}/answers`)).answers);
     },
@@ -133,6 +134,7 @@ function detailsOf(rollout) {
     ["Arrived", ago(created)],
   ];
   if (expert_steps) entries.push(["Expert", `${expert_name}, for ${formatCount(expert_steps)} steps`]);
+  if (rollout.pruned) entries.push(["Pruned", `${formatCount(rollout.pruned)} steps show a grey frame`]);
   if (episode !== null) entries.push(["Episode", `${episode}, from step ${first_step}`]);
   return [...entries, ...Object.entries(rollout.meta)];
 }
