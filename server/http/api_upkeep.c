@@ -9,6 +9,7 @@
 
 #include "server/http/audit.h"
 #include "server/http/handlers.h"
+#include "server/memory.h"
 #include "server/store/erasure.h"
 #include "server/upkeep/backup.h"
 #include "server/upkeep/check.h"
@@ -139,8 +140,11 @@ static dirk_status prune_all(struct request *request, struct prune *prune)
 {
     if (!prune->dry_run) /* first, so that the log also has a prune that was cut short */
         audit_request(request, request->txn, NULL);
+    size_t working_bytes = prune_working_bytes(&request->task.spec);
     for (int64_t task = request->task.id; !prune->ended;) {
         TRY(request_end(request, DIRK_OK));
+        memory_rest();
+        TRY(memory_reserve(working_bytes, &request->error));
         if (caller_left(request))
             return FAIL(&request->error, DIRK_CANCELLED, "the connection closed");
         TRY(request_begin(request, prune->dry_run ? TXN_READ : TXN_WRITE));

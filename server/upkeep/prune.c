@@ -25,6 +25,12 @@ static int64_t pixels_a_step(const struct spec *spec)
     return pixels;
 }
 
+size_t prune_working_bytes(const struct spec *spec)
+{
+    return (size_t)(4 * MIN(pixels_a_step(spec), (int64_t)SPEC_MAX_IMAGE_SIDE_PX * SPEC_MAX_IMAGE_SIDE_PX)) +
+           4 * (size_t)ROLLOUT_MAX_STEPS;
+}
+
 /* How far back a state looks: for the policy's history, for the expert's clip, and for what the operator asked. */
 static int64_t lead_up_steps(const struct spec *spec, const struct prune *prune)
 {

@@ -20,6 +20,9 @@ struct prune {
     struct buffer blanks[SPEC_MAX_FIELDS];
 };
 
+/* The most memory that prune_continue needs. */
+size_t prune_working_bytes(const struct spec *spec);
+
 /* Does one transaction's worth. */
 dirk_status prune_continue(struct txn *txn, const struct task *task, struct prune *prune, dirk_error *error);
 void prune_free(struct prune *prune);

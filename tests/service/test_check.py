@@ -106,4 +106,4 @@ def test_a_damaged_file_is_named_and_no_server_starts_on_it(sound, tmp_path, har
     refusal = subprocess.run(command, env=copy.env, capture_output=True, text=True, timeout=30)
     assert (refusal.returncode, str(file) in refusal.stderr) == (1, True)
     assert "damaged" in refusal.stderr or "malformed" in refusal.stderr
-    assert file.read_bytes()[100:] == content[100:]  # opening it counts as a change in its header
+    assert file.read_bytes() == content

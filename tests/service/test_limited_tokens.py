@@ -26,40 +26,40 @@ def events(caller, query=""):
 
 @pytest.fixture
 def shared(start_server):
-    """A server where all that has to do with the other task has "hidden" in its name. That task has job 1 queued."""
+    """A server where all that has to do with the other task has "foreign" in its name. That task has job 1 queued."""
     server = start_server("--launcher", "none")
     server.operator.put("/tasks/own", vector_spec())
-    server.operator.put("/tasks/hidden", vector_spec())
-    robot = server.operator.post("/tokens", {"name": "hidden-robot", "role": "robot", "tasks": ["hidden"]})
-    Api(server, robot["token"]).put("/tasks/hidden/rollouts/1", rollout(expert=True))
-    server.operator.post("/tasks/hidden/advance")
+    server.operator.put("/tasks/foreign", vector_spec())
+    robot = server.operator.post("/tokens", {"name": "foreign-robot", "role": "robot", "tasks": ["foreign"]})
+    Api(server, robot["token"]).put("/tasks/foreign/rollouts/1", rollout(expert=True))
+    server.operator.post("/tasks/foreign/advance")
     return server
 
 
 def test_every_route_refuses_a_token_of_another_task_or_tells_it_nothing(shared):
-    before = shared.operator.status("hidden")
+    before = shared.operator.status("foreign")
     answered = set()
     for role in ROLES:
         caller = limited(shared, role)
         for (method, path), operation in OPERATIONS.items():
-            url = re.sub(r"\{\w+\}", "1", path.replace("{task}", "hidden"))
+            url = re.sub(r"\{\w+\}", "1", path.replace("{task}", "foreign"))
             if path.startswith("/api/v1/jobs/{id}/"):
                 url += "?attempt=1" + "&format=x" * path.endswith("policy")
             body = {"selection": {"states": []}, "failure": {"error": "x"}}.get(path.split("/")[-1])
             takes_task = any(each["name"] == "task" for each in operation.get("parameters", ()))
             if takes_task:
-                assert caller.call(method, url + "?task=hidden", root=True).status == 403, (role, method, path)
+                assert caller.call(method, url + "?task=foreign", root=True).status == 403, (role, method, path)
             if path == "/api/v1/events":
                 continue
-            for each in {url, url.replace("/hidden", "/own")} if method == "GET" else {url}:
+            for each in {url, url.replace("/foreign", "/own")} if method == "GET" else {url}:
                 reply = caller.call(method, each, body, root=True)
-                assert b"hidden" not in reply.body, (role, method, each)
-                if "/hidden" in each or "/jobs/1" in each or path in ("/api/v1/backup", "/api/v1/check"):
+                assert b"foreign" not in reply.body, (role, method, each)
+                if "/foreign" in each or "/jobs/1" in each or path in ("/api/v1/backup", "/api/v1/check"):
                     assert reply.status == 403, (role, method, each)
                 elif reply.status == 200:
                     answered.add(path.split("/")[-1])
     assert {"tasks", "jobs", "tokens", "audit", "metrics", "robots", "lease"} <= answered
-    assert shared.operator.status("hidden") == before
+    assert shared.operator.status("foreign") == before
 
 
 def test_it_works_in_its_own_task(shared):
@@ -71,21 +71,21 @@ def test_it_works_in_its_own_task(shared):
     assert worker.post(f"/jobs/{job['id']}/policy?attempt=1&format=x", b"weights") == {"version": 1}
     assert [each["id"] for each in operator.get("/jobs")["jobs"]] == [job["id"]]
     assert [each["action"] for each in operator.get("/audit")["entries"]] == ["round.advance", "task.save"]
-    assert shared.operator.status("hidden")["no_worker"]
+    assert shared.operator.status("foreign")["no_worker"]
     assert b"http_requests" not in operator.ok("GET", "/metrics", root=True).body
-    assert operator.call("GET", "/tasks/hidden").detail == "task: this token is limited to own"
+    assert operator.call("GET", "/tasks/foreign").detail == "task: this token is limited to own"
 
 
 def test_an_operator_hands_out_no_more_than_it_has(shared):
     ends = round(time.time()) + 1000
     operator = limited(shared, expires=ends)
     for route in ("/tokens", "/invitations"):
-        for wider in ({"tasks": ["own", "hidden"]}, {"expires": ends + 1}):
+        for wider in ({"tasks": ["own", "foreign"]}, {"expires": ends + 1}):
             assert operator.call("POST", route, {"name": "x", "role": "operator", **wider}).status == 403
     operator.post("/tokens", {"name": "x", "role": "operator", "tasks": None})
     code = operator.post("/invitations", {"name": "y", "role": "operator"})["path"].split("=")[1]
     assert Api(shared, code).post("/session")["tasks"] == ["own"]
-    wide = shared.operator.post("/tokens", {"name": "wide", "role": "robot", "tasks": ["own", "hidden"]})
+    wide = shared.operator.post("/tokens", {"name": "wide", "role": "robot", "tasks": ["own", "foreign"]})
     listed = operator.get("/tokens")["tokens"]
     assert [(t["name"], t["tasks"], t["expires"]) for t in listed[1:]] == [("x", ["own"], ends), ("y", ["own"], ends)]
     assert operator.call("DELETE", f"/tokens/{wide['id']}").status == 404
@@ -102,9 +102,9 @@ def test_a_sessions_own_lifetime_does_not_bind_the_tokens_made_in_it(server):
 def test_the_event_stream_is_silent_about_other_tasks(shared):
     caller = limited(shared, "expert")
     stream = events(caller)
-    watched = events(shared.operator, "?task=hidden")
+    watched = events(shared.operator, "?task=foreign")
     for verb in ("pause", "resume") * 3:  # each wait for an event gives the other stream its turn
-        revision = shared.operator.post(f"/tasks/hidden/{verb}")["revision"]
+        revision = shared.operator.post(f"/tasks/foreign/{verb}")["revision"]
         while f'"revision":{revision},'.encode() not in watched.readline():
             pass
     shared.operator.post("/tasks/own/pause")
