@@ -3,6 +3,13 @@
 #include "client/cli/route.h"
 #include "client/cli/terminal.h"
 
+/* The rest of an error is in the job's log. */
+static void cell_first_line(struct buffer *cell, json_t *text)
+{
+    if (json_is_string(text))
+        buffer_append(cell, json_string_value(text), strcspn(json_string_value(text), "\n"));
+}
+
 static const struct table_column list_columns[] = {
     {"ID", "id"},
     {"TASK", "task"},
@@ -13,7 +20,7 @@ static const struct table_column list_columns[] = {
     {"ATTEMPT", "attempt"},
     {"WORKER", "worker"},
     {"CREATED", "created", cell_time},
-    {"ERROR", "error"},
+    {"ERROR", "error", cell_first_line},
     {0},
 };
 
@@ -25,7 +32,7 @@ static const struct table_column job_columns[] = {
     {"Worker", "worker"},
     {"Started", "started", cell_time},
     {"Ended", "ended", cell_time},
-    {"Error", "error"},
+    {"Error", "error", cell_first_line},
     {0},
 };
 

@@ -7,7 +7,7 @@
 
 #include "client/cli/terminal.h"
 
-enum { TABLE_MAX_COLUMNS = 16, GAP_COLUMNS = 2 };
+enum { TABLE_MAX_COLUMNS = 16, GAP_COLUMNS = 2, UNIX_TIME_DIGITS = 10 };
 
 void cell_plain(struct buffer *cell, json_t *value)
 {
@@ -64,8 +64,9 @@ void cell_bytes(struct buffer *cell, json_t *value)
 
 void cell_members(struct buffer *cell, json_t *object)
 {
-    if (json_object_size(object))
-        cell_plain(cell, object);
+    char *text = json_object_size(object) ? json_dumps(object, JSON_REAL_PRECISION(UNIX_TIME_DIGITS)) : NULL;
+    buffer_append_text(cell, text ? text : "");
+    free(text);
 }
 
 /* Appends a cell's text and a NUL, and says whether the row has a value for it. */

@@ -70,7 +70,7 @@ dirk_status get_backup(struct request *request)
     struct download *download = calloc(1, sizeof *download);
     if (!download)
         return FAIL_NO_MEMORY(&request->error);
-    download->stream = (struct stream){produce, release};
+    download->stream = (struct stream){produce, release, .working_bytes = 2 * (size_t)CHUNK_BYTES};
     if (take_backup(request, download) != DIRK_OK) {
         release(&download->stream);
         return request->error.status;

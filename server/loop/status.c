@@ -1,5 +1,7 @@
 #include "server/loop/status.h"
 
+#include <string.h>
+
 #include "server/loop/promotion.h"
 #include "server/store/effort.h"
 #include "server/store/jobs.h"
@@ -31,9 +33,10 @@ static json_t *describe_block(json_t *job)
 {
     if (state_of(job) != JOB_FAILED)
         return NULL;
-    return json_sprintf("the %s job %lld failed %lld times: %s", fields_text(job, "kind"),
+    const char *cause = fields_text(job, "error") ? fields_text(job, "error") : "";
+    return json_sprintf("the %s job %lld failed %lld times: %.*s", fields_text(job, "kind"),
                         json_integer_value(json_object_get(job, "id")),
-                        json_integer_value(json_object_get(job, "failures")), fields_text(job, "error"));
+                        json_integer_value(json_object_get(job, "failures")), (int)strcspn(cause, "\n"), cause);
 }
 
 static json_t *describe_job_wait(const struct task *task, json_t *job)

@@ -19,7 +19,7 @@ def test_from_no_task_to_a_connected_robot(server, sign_in, axe):
 
     card.click()
     connect = region(page, "Connect a robot")
-    expect(connect).to_contain_text(f"DIRK_URL={server.url}")
+    expect(connect).to_contain_text(f"DIRK_URL='{server.url}'")
     axe(page)
     button(page, "Advance").click()
     expect(page.locator("#toasts")).to_contain_text(server.operator.call("POST", "/tasks/arm/advance").detail)

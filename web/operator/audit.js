@@ -29,7 +29,11 @@ export function auditView() {
 function entryTable(entries) {
   return table("Audit log", entries, ({ id }) => id, [
     { title: "Time", cell: ({ time }) => formatClock(time) },
-    { title: "Operator", kind: "name", cell: ({ operator }) => (operator === null ? muted("the server") : h("b", {}, operator)) },
+    {
+      title: "Operator",
+      kind: "name",
+      cell: ({ operator }) => (operator === null ? muted("the server") : h("b", {}, operator)),
+    },
     { title: "Task", kind: "name", cell: ({ task }) => task },
     { title: "Action", cell: ({ action }) => h("code", {}, action) },
     { title: "Details", kind: "details", cell: ({ details }) => Object.entries(details).map(detail) },

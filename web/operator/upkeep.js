@@ -21,7 +21,9 @@ export function serverUpkeepView() {
     const sound = `No problem was found in ${counted(tasks, "task")}, with ${counted(rollouts, "rollout")}.`;
     fill(
       outcome,
-      problems.length ? problems.map((text) => h("p", { class: "notice bad" }, text)) : h("p", { class: "notice good" }, sound),
+      problems.length
+        ? problems.map((text) => h("p", { class: "notice bad" }, text))
+        : h("p", { class: "notice good" }, sound),
     );
   }
   const download = h("a", { class: "button primary", href: "/api/v1/backup", download: true }, "Download a backup");
@@ -31,9 +33,24 @@ export function serverUpkeepView() {
     card(
       "Backup",
       download,
-      h("p", { class: "muted" }, "One moment of every task, taken while work goes on. The download starts once the server has made its copy. ", h("code", {}, "dirk restore"), " puts it back."),
+      h(
+        "p",
+        { class: "muted" },
+        "One moment of every task, taken while work goes on. The download starts once the server has made its copy. ",
+        h("code", {}, "dirk restore"),
+        " puts it back.",
+      ),
     ),
-    card("Check", button("Check now", check), h("p", { class: "muted" }, "Reads every rollout and policy, and holds the counts against the log. It changes nothing."), outcome),
+    card(
+      "Check",
+      button("Check now", check),
+      h(
+        "p",
+        { class: "muted" },
+        "Reads every rollout and policy, and holds the counts against the log. It changes nothing.",
+      ),
+      outcome,
+    ),
   );
   return { element, update() {} };
 }
@@ -49,7 +66,15 @@ export function taskUpkeepView(first) {
     "div",
     { class: "stack" },
     camerasOf(task).length > 0 && pruneCard(task),
-    card("Delete", remove, h("p", { class: "muted" }, "Removes the task with its rollouts, labels, policies and jobs. Only a backup brings it back.")),
+    card(
+      "Delete",
+      remove,
+      h(
+        "p",
+        { class: "muted" },
+        "Removes the task with its rollouts, labels, policies and jobs. Only a backup brings it back.",
+      ),
+    ),
   );
   return { element, update: (status) => void (task = status) };
 }
@@ -69,7 +94,11 @@ function pruneCard({ name }) {
   return card(
     "Prune old frames",
     null,
-    h("p", { class: "muted" }, "Each labeled, driven or queued step keeps its frames, with its history and its lead-up. The other steps turn grey, and take no label."),
+    h(
+      "p",
+      { class: "muted" },
+      "Each labeled, driven or queued step keeps its frames, with its history and its lead-up. The other steps turn grey, and take no label.",
+    ),
     form({ class: "stack" }, prune, (problem) => [
       h("div", { class: "row prune" }, field("Older than, in days", days), h("button", {}, "Count the frames")),
       problem,
@@ -88,7 +117,11 @@ function askToDelete({ name, counts }) {
   }
   openDialog(
     `Delete ${name}?`,
-    h("p", {}, `This removes for good ${counted(counts.rollouts, "rollout")}, ${counted(counts.labels, "label")} and every policy.`),
+    h(
+      "p",
+      {},
+      `This removes for good ${counted(counts.rollouts, "rollout")}, ${counted(counts.labels, "label")} and every policy.`,
+    ),
     form({ class: "stack" }, remove, (problem) => [
       field("Type the task's name", typed),
       problem,

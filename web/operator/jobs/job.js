@@ -50,7 +50,7 @@ function describe(job, task) {
   return [
     h("div", { class: "row", "data-key": "title" }, h("h1", {}, `Job ${job.id}`), jobBadge(job)),
     blocking,
-    job.error !== null && !(blocking && task.blocked !== null) && h("p", { class: "notice warn failure" }, `An attempt failed: ${job.error}`),
+    job.error !== null && h("p", { class: "notice warn failure" }, `An attempt failed: ${job.error}`),
     h(
       "div",
       { class: "card stack", "data-key": "facts" },

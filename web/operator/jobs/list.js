@@ -52,7 +52,7 @@ function jobLink({ id }) {
 function jobTable(jobs, withTask) {
   const taskLink = (/** @type {Job} */ { task }) => h("a", { href: href("tasks", task) }, task);
   const cause = (/** @type {Job} */ { state, error }) =>
-    error !== null && state !== "done" && h("small", { class: "cause", title: error }, error);
+    error !== null && state !== "done" && h("small", { class: "cause", title: error }, error.split("\n")[0]);
   return table("Jobs", jobs, ({ id }) => id, [
     { title: "Job", cell: jobLink },
     ...(withTask ? [{ title: "Task", kind: "name", cell: taskLink }] : []),

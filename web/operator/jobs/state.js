@@ -37,7 +37,9 @@ export function jobDuration({ started, ended }) {
  * @param {string} advice with its commands between backticks
  */
 function noWorkerCallout({ name, round }, advice) {
-  const parts = capitalised(advice).split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+  const parts = capitalised(advice)
+    .split("`")
+    .map((part, index) => (index % 2 ? h("code", {}, part) : part));
   return callout(
     `no worker ${name}`,
     "warn",

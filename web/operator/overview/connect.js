@@ -15,10 +15,7 @@ export function connectCard(task) {
       "Give the robot a token. It appears here under the token's name.",
       button("Create a robot's token", () => askForToken("robot")),
     ),
-    step(
-      "On the robot, say where the server is.",
-      h("pre", {}, connectionLines()),
-    ),
+    step("On the robot, say where the server is.", h("pre", {}, connectionLines())),
     step(
       "Upload a short demonstration, with one entry for each step. Advance then trains the first policy.",
       h("pre", {}, demonstration(task)),

@@ -58,7 +58,7 @@ function remark({ paused, job, phase, progress, policy, candidate }) {
     const link = h("a", { href: href("jobs", job.id) }, `Job ${job.id}`);
     if (job.state === "running") return [link, ` is running on ${job.worker}.`];
     if (job.state === "failed") return [link, " has failed."];
-    if (job.error) return [link, ` will be tried again. It failed with: ${job.error.trim().split("\n").at(-1)}`];
+    if (job.error) return [link, ` will be tried again. It failed with: ${job.error.split("\n")[0]}`];
     return [link, " is queued."];
   }
   if (paused) return "The task is paused: uploads and labels still arrive, but only Advance ends a phase.";
