@@ -97,15 +97,20 @@ static dirk_status read_flag(char ***words, json_t *common, dirk_error *error)
     return json_object_set_new(given, flag->field.name, json_string_nocheck(value)) ? FAIL_NO_MEMORY(error) : DIRK_OK;
 }
 
-/* The variables borrow from `given`. */
+/* The variables borrow from `given`. A flag without one stays text, even if it reads like a number. */
 static dirk_status fill_flags(const struct flag *flags, json_t *given, dirk_error *error)
 {
     for (const struct flag *flag = flags; flag && flag->field.name; flag++) {
         json_auto_t *one = json_pack("{sO*}", flag->field.name, json_object_get(given, flag->field.name));
         if (!one)
             return FAIL_NO_MEMORY(error);
+        struct field field = flag->field;
+        const char *typed;
+        if (!field.boolean && !field.tristate && !field.integer && !field.number && !field.text && !field.choice &&
+            !field.object && !field.array && !field.any)
+            field = (struct field){field.name, .text = &typed, .required = field.required, .multiline = true};
         dirk_error cause;
-        if (fields_parse_spelled(one, "", (struct field[]){flag->field, {0}}, &cause) != DIRK_OK)
+        if (fields_parse_spelled(one, "", (struct field[]){field, {0}}, &cause) != DIRK_OK)
             return FAIL(error, DIRK_INVALID, "--%s", cause.message);
         json_object_update(given, one); /* now with its type */
     }

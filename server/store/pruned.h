@@ -13,7 +13,7 @@ void pruned_mark(struct txn *txn, const struct rollout_row *row, int64_t from, i
 void pruned_mark_needed(struct txn *txn, const struct rollout_row *row, int64_t from, int64_t to, int64_t before,
                         int64_t stretch, uint8_t *taken);
 
-/* A run of steps, which ends before the rollout's last. */
+/* A run of steps. One that is pruned must end before the rollout's last. */
 struct pruned_run {
     const struct rollout_row *rollout;
     int64_t start, stop;

@@ -9,13 +9,7 @@
 #include "server/dataset/window.h"
 #include "server/store/pruned.h"
 
-enum {
-    WINDOW_PIXELS = 8 << 20,
-    WINDOW_MAX_STEPS = 256,
-    TRANSACTION_BYTES = 1 << 20,
-    WINDOWS_A_TRANSACTION = 16,
-    BLANK_SHADE = 128
-};
+enum { WINDOW_MAX_STEPS = 256, TRANSACTION_BYTES = 512 << 10, WINDOWS_A_TRANSACTION = 16, BLANK_SHADE = 128 };
 
 static int64_t pixels_a_step(const struct spec *spec)
 {
@@ -77,15 +71,21 @@ static dirk_status make_blank(const struct spec_field *field, struct buffer *bla
     return status;
 }
 
+static int64_t count_bytes(struct txn *txn, const struct spec *spec, const struct pruned_run *run)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < spec->field_count; i++)
+        bytes += spec->fields[i].type == FIELD_IMAGE ? pruned_count_bytes(txn, run, column_at(spec, i).name) : 0;
+    return bytes;
+}
+
 static dirk_status prune_run(struct txn *txn, const struct spec *spec, const struct pruned_run *run,
                              struct prune *prune, dirk_error *error)
 {
-    for (size_t i = 0; i < spec->field_count; i++) {
+    prune->bytes += count_bytes(txn, spec, run);
+    for (size_t i = 0; !prune->dry_run && i < spec->field_count; i++) {
         struct column column = column_at(spec, i);
         if (!column.frames)
-            continue;
-        prune->bytes += pruned_count_bytes(txn, run, column.name);
-        if (prune->dry_run)
             continue;
         if (!prune->blanks[i].size)
             TRY(make_blank(&spec->fields[i], &prune->blanks[i], error));
@@ -113,20 +113,29 @@ static dirk_status prune_window(const struct window *window, struct prune *prune
     return DIRK_OK;
 }
 
+static int64_t find_window_end(struct txn *txn, const struct spec *spec, const struct rollout_row *row, int64_t from)
+{
+    struct pruned_run run = {row, from, from + 1};
+    while (run.stop < MIN(row->steps, from + WINDOW_MAX_STEPS) && count_bytes(txn, spec, &run) < TRANSACTION_BYTES)
+        run.stop += run.stop - from;
+    return MIN(run.stop, MIN(row->steps, from + WINDOW_MAX_STEPS));
+}
+
 dirk_status prune_continue(struct txn *txn, const struct task *task, struct prune *prune, dirk_error *error)
 {
     const struct spec *spec = &task->spec;
     bool selects = spec->loop.select == SELECT_ALL || spec->loop.labels_per_round > 0;
     int64_t seen = selects ? task->selected_through : task->dataset;
-    int64_t pixels = pixels_a_step(spec), enough_bytes = prune->bytes + TRANSACTION_BYTES;
+    int64_t enough_bytes = prune->bytes + TRANSACTION_BYTES;
     for (int windows = 0; windows < WINDOWS_A_TRANSACTION && prune->bytes < enough_bytes; windows++) {
         struct rollout_row row;
-        prune->ended = !pixels || !rollouts_next_old(txn, task, prune->done_version, seen, prune->before, &row);
+        prune->ended =
+            !pixels_a_step(spec) || !rollouts_next_old(txn, task, prune->done_version, seen, prune->before, &row);
         if (prune->ended)
             break;
         int64_t from = row.version == prune->current_version ? prune->step : 0;
         prune->current_version = row.version;
-        prune->step = MIN(row.steps, from + MIN(1 + WINDOW_PIXELS / pixels, WINDOW_MAX_STEPS));
+        prune->step = find_window_end(txn, spec, &row, from);
         if (goal_is_a_frame(spec) && rollouts_episode_has_rows(txn, &row))
             prune->step = row.steps;
         else

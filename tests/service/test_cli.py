@@ -89,7 +89,7 @@ def test_every_command_has_help():
         ("rollouts list t --policy", "--policy needs a value"),
         ("rollouts list t --policy x", "--policy: must be a whole number"),
         ("rollouts list t --round 1 --round 2", "--round is given twice"),
-        ("policies push t file", "--format: is required"),
+        ("rollouts prune t", "--before: is required"),
     ],
 )
 def test_a_wrong_command_line_is_explained(line, message):
@@ -270,7 +270,7 @@ def test_policies_are_pushed_promoted_pinned_and_rolled_back(server, tmp_path):
     def states():
         return [row["STATE"] for row in table(server, "policies", "list", "t")]
 
-    assert push("first") == "Published policy 1.\n"
+    assert push("first") == "Published policy 1 of t, in the format onnx.\n"
     server.operator.put("/tasks/t", vector_spec(loop=PATIENT | {"promote": "manual"}))
     assert "no candidate" in failure(server, "policies", "promote", "t")
     push("second")

@@ -132,6 +132,20 @@ def test_a_purge_empties_the_queue_and_restarts_the_job_without_a_warm_start(sce
     assert (second["kind"], second["policy"], second["dataset"]) == ("train", None, *task.status("dataset"))
 
 
+def test_a_real_worker_goes_on_without_the_purged_rollout(server):
+    api = server.operator
+    api.put("/tasks/t", vector_spec(learner={"updates": 20, "members": 1}))
+    for name in ("face", "kept"):
+        api.put(f"/tasks/t/rollouts/{name}", rollout(30, expert=True))
+    api.post("/tasks/t/advance")
+    api.until("t", policy=1)
+    api.ok("DELETE", "/tasks/t/rollouts/face")
+    api.post("/tasks/t/advance")
+    assert api.until("t", lambda status: status["blocked"] or status["policy"] == 2)["blocked"] is None
+    job = api.get("/tasks/t/policies")["policies"][1]["job"]
+    assert " 30 rows" in "".join(line["text"] for line in api.get(f"/jobs/{job}")["log"])
+
+
 @pytest.mark.parametrize("path", ["/tasks/t/rollouts/a", "/tasks/t"])
 def test_a_download_that_is_under_way_breaks_off(scenario, path):
     task = scenario(vector_spec(200))

@@ -144,12 +144,12 @@ def test_a_bad_limit_is_named(server, limits, named):
 
 def test_the_commands_set_and_show_the_limits(server):
     token = server.cli("tokens", "create", "robot-1", "robot", "--tasks", "arm, car", "--expires", "2d").stdout.strip()
-    server.cli("invite", "expert-1", "--tasks", "arm", "--expires", "1h")
+    server.cli("invite", "expert-1", "--tasks", "2027", "--expires", "1h")
     _, made, invitation = json.loads(server.cli("tokens", "list", "--json").stdout)["tokens"]
     assert (made["tasks"], made["expires"]) == (["arm", "car"], pytest.approx(time.time() + 2 * 86400, abs=600))
-    assert (invitation["tasks"], invitation["expires"]) == (["arm"], pytest.approx(time.time() + 3600, abs=600))
+    assert (invitation["tasks"], invitation["expires"]) == (["2027"], pytest.approx(time.time() + 3600, abs=600))
     assert "arm,car" in server.cli("whoami", token=token).stdout
-    assert "--expires must be" in server.cli("invite", "x", "--expires", "soon", check=False).stderr
+    assert "--expires must be" in server.cli("invite", "x", "--expires", "2027", check=False).stderr
     assert server.cli("invite", "x", "--tasks", "", check=False).returncode == 1
     refusal = server.cli("whoami", f"--token={token}", check=False).stderr
     assert "DIRK_TOKEN" in refusal and token not in refusal

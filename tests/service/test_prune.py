@@ -7,7 +7,7 @@ import time
 import pytest
 from PIL import Image
 from scenario import as_states, camera_spec, filmed
-from service.upkeep import frame_at, noisy, problems, stored_bytes
+from service.upkeep import frame_at, holds_part_of, noisy, problems, stored_bytes
 
 CLIP_STEPS = 4
 
@@ -91,6 +91,26 @@ def test_it_spares_new_rollouts_demonstrations_and_what_selection_has_yet_to_see
     assert prune(task, before=time.time() - 3600)["steps"] == 0
     assert prune(task)["rollouts"] == 1
     assert [len(intact(task, name, frames)) for name in ("shown", "seen", "unseen")] == [20, CLIP_STEPS + 2, 20]
+
+
+def test_a_history_crosses_a_join_and_a_purge_finds_the_frame_that_pruning_moved(scenario):
+    task = start(scenario)
+    task.spec["learner"] = {"worker": "own", "history": {"steps": 8}}
+    task.configure()
+    frames = [noisy(step) for step in range(30)]
+    task.robot.put("/tasks/t/rollouts/first", filmed(frames, episode="e", first_step=0))
+    task.robot.put("/tasks/t/rollouts/second", filmed([None] * 30, episode="e", first_step=30))
+    task.answer(("first", 15))
+    prune(task)
+    assert intact(task, "first", frames) == {*range(8, 16), *range(23, 30)}
+    assert intact(task, "second", frames[-1:] * 30) == set(range(23, 30))
+    label = {"labels": [{"rollout": "first", "step": 14, "action": [0]}]}
+    assert task.expert.call("POST", "/tasks/t/labels", label).status == 409
+    task.answer(("first", 15), action=[0.1])
+
+    task.operator.ok("DELETE", "/tasks/t/rollouts/first")
+    assert not holds_part_of(stored_bytes(task.server), frames[-1])
+    assert problems(task.server) == []
 
 
 def test_a_pruned_step_is_never_selected_queued_or_labeled(scenario):
