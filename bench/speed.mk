@@ -14,7 +14,7 @@ $(STUDIO_VENV)/installed: bench/speed/requirements-label-studio.txt | deps
 SPEED_PARTS := ingest studio scale contention turnaround learner
 SPEED_NEEDS_studio := $(STUDIO_VENV)/installed
 SPEED_NEEDS_turnaround := $(IMITATION_VENV)/installed
-SPEED_NEEDS_learner := $(if $(wildcard bench/learner.mk),bench-learner-needs)
+SPEED_NEEDS_learner := bench-learner-needs
 SPEED_PEERS := $(if $(filter --alone --help,$(BENCH)),,\
 	$(foreach part,$(or $(filter $(SPEED_PARTS),$(BENCH)),$(SPEED_PARTS)),$(SPEED_NEEDS_$(part))))
 

@@ -1,4 +1,4 @@
-"""Prints a JSON line for each row. Every side runs on the same one core, in turns, and is timed by the processor's clock."""
+"""Prints a JSON line for each row. The sides take turns on one core, and are timed by the processor's clock."""
 
 import argparse
 import json
@@ -12,11 +12,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before the libraries count the cores
-
-import dirk
 import numpy as np
 import torch
+
+import dirk
 
 from . import jax_peer, torch_peer
 from .cases import CASES, DEFAULT, INPUTS, Case
@@ -104,6 +103,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="one short turn for each side")
     parser.add_argument("names", nargs="*", help="only the cases whose name holds one of these")
     options = parser.parse_args()
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before JAX, at its first use, counts the cores
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder) / "policy.safetensors", options.quick)

@@ -40,12 +40,12 @@ def history(model: str) -> Case:
 
 DEFAULT = Case("The default five nets, against one", {"members": 5}, training=None, acting=4)
 CASES = [
-    Case("2×64, batch 32", {}, 20, None, jax=True),
-    Case("2×64, batch 256", {"batch": 256}, 5, None, jax=True),
-    Case("2×256, batch 256", {"batch": 256, "hidden": [256, 256]}, 2, None, jax=True),
+    Case("2x64, batch 32", {}, 20, None, jax=True),
+    Case("2x64, batch 256", {"batch": 256}, 5, None, jax=True),
+    Case("2x256, batch 256", {"batch": 256, "hidden": [256, 256]}, 2, None, jax=True),
     DEFAULT,
-    camera(64, 36, "A 64×36 camera, batch 32", 32),
-    camera(64, 64, "A 64×64 camera, batch 64", 64),
+    camera(64, 36, "A 64x36 camera, batch 32", 32),
+    camera(64, 64, "A 64x64 camera, batch 64", 64),
     history("stack"),
     history("lstm"),
     history("transformer"),

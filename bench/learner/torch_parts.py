@@ -24,7 +24,7 @@ ATTENTION_HEADS = 4
 class File:
     def __init__(self, path: Path) -> None:
         with safe_open(path, "pt") as file:
-            self.tensors = {name.removeprefix("member.0."): file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            self.tensors = {name.removeprefix("member.0."): file.get_tensor(name) for name in file.keys()}
             self.learner = json.loads(file.metadata()["learner"])
             self.architecture = json.loads(file.metadata()["architecture"])
         self.steps = int(self.architecture.get("window", {}).get("steps", 1))

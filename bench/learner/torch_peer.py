@@ -1,12 +1,13 @@
-"""Training and acting in eager PyTorch. It is spared what dirk does besides: weighted draws, shifts, normalising, checks."""
+"""Training and acting in eager PyTorch. It is spared dirk's weighted draws, augmentation, normalising and checks."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import dirk
 import numpy as np
 import torch
+
+import dirk
 
 from .cases import ACTIONS, INPUTS, Case
 from .torch_parts import File, Member

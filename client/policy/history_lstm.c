@@ -51,7 +51,7 @@ VECTORISED static void step_forward(size_t width, float *restrict gates, const f
                                     float *restrict squashed, float *restrict output)
 {
     float *in = gates, *forget = gates + width, *candidate = gates + 2 * width, *out = gates + 3 * width;
-#pragma GCC ivdep
+    INDEPENDENT
     for (size_t j = 0; j < width; j++) {
         in[j] = activation_sigmoid(in[j]);
         forget[j] = activation_sigmoid(forget[j] + FORGET_BIAS);
@@ -70,7 +70,7 @@ VECTORISED static void step_backward(size_t width, const float *gates, const flo
                                      const float *output_slopes, float *restrict cell_slopes, float *restrict slopes)
 {
     const float negligible = 1e-20F; /* a slope that fades over many steps would become denormal, which is slow */
-#pragma GCC ivdep
+    INDEPENDENT
     for (size_t j = 0; j < width; j++) {
         float in = gates[j], forget = gates[width + j], candidate = gates[2 * width + j], out = gates[3 * width + j];
         float cell = cell_slopes[j] + output_slopes[j] * out * (1 - squashed[j] * squashed[j]) + negligible;

@@ -12,3 +12,10 @@
 
 /* For the helpers of such a function, which would otherwise be compiled for the baseline alone. */
 #define VECTORISED_INLINE __attribute__((always_inline)) inline
+
+/* Before a loop whose turns touch no value of each other's, where the compiler cannot tell. */
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif

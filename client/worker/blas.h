@@ -3,5 +3,8 @@
 
 #include "client/policy/layout.h"
 
-/* Sets OpenBLAS to one thread, for the whole process: the products then give the same bits from any thread of ours. */
+#define BLAS_LIBRARY "libopenblas.so.0"
+
+/* Sets OpenBLAS to one thread, for the whole process: the products then give the same bits from any thread of ours.
+ * NULL if the library cannot be loaded. */
 matrix_product *blas_prepare(void);

@@ -316,6 +316,8 @@ dirk_status train_model(struct model *model, const struct dataset *dataset, stru
         return FAIL(error, DIRK_INVALID, "the dataset has no rows to train on");
     struct training training = {model,          dataset,      plan.monitor,
                                 blas_prepare(), plan.updates, (size_t)model->spec.learner.batch};
+    if (!training.multiply)
+        return FAIL(error, DIRK_NOT_FOUND, "training needs OpenBLAS, and cannot load " BLAS_LIBRARY);
     training.weight_decay = choose_decay(&model->spec.learner, dataset);
     size_t threads = plan.threads;
     TRY(limit_threads(&training, &threads, error));

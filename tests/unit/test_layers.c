@@ -77,6 +77,29 @@ static void the_acting_kernel_agrees_with_blas_at_every_width(void **state)
     }
 }
 
+static void training_multiplies_rightly_whichever_kernel_takes_the_shape(void **state)
+{
+    (void)state;
+    enum { M = 9, MOST = 320 };
+    struct random random = random_seeded(8, 0);
+    float *a = random_floats(&random, (size_t)M * MOST), *b = random_floats(&random, (size_t)MOST * MOST);
+    const size_t sizes[] = {6, 20, 48, 128, MOST}, count = COUNT_OF(sizes);
+    for (size_t shape = 0; shape < 4 * count * count; shape++) {
+        bool across_a = shape & 1, across_b = shape & 2;
+        size_t n = sizes[shape / 4 % count], k = sizes[shape / 4 / count];
+        float c[M * MOST] = {1};
+        blas_prepare()(across_a, across_b, M, n, k, a, b, c);
+        for (size_t i = 0; i < M * n; i++) {
+            double expected = i == 0;
+            for (size_t d = 0; d < k; d++)
+                expected += a[across_a ? d * M + i / n : i / n * k + d] * b[across_b ? i % n * k + d : d * n + i % n];
+            assert_true(fabs(c[i] - expected) < 1e-4);
+        }
+    }
+    free(a);
+    free(b);
+}
+
 static void tanh_is_close_to_libm_and_passes_nan_on(void **state)
 {
     (void)state;
@@ -166,6 +189,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dense_gradients_match_finite_differences),
         cmocka_unit_test(the_acting_kernel_agrees_with_blas_at_every_width),
+        cmocka_unit_test(training_multiplies_rightly_whichever_kernel_takes_the_shape),
         cmocka_unit_test(tanh_is_close_to_libm_and_passes_nan_on),
         cmocka_unit_test(the_gaussian_network_matches_finite_differences),
         cmocka_unit_test(the_categorical_network_matches_finite_differences),
