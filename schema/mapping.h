@@ -16,7 +16,7 @@ struct mapping {
 /* Readers say how much they have read. `mapping` is NULL for data that is not mapped. */
 static inline void mapping_note_read(struct mapping *mapping, size_t bytes)
 {
-    if (mapping && (mapping->read_bytes += bytes) >= MAPPING_RESIDENT_BYTES) {
+    if (mapping && atomic_fetch_add(&mapping->read_bytes, bytes) + bytes >= MAPPING_RESIDENT_BYTES) {
         mapping->read_bytes = 0;
         madvise(mapping->data, mapping->size, MADV_DONTNEED);
     }

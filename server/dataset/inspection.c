@@ -51,7 +51,7 @@ static void *inspect(void *context)
     struct inspection *inspection = context;
     size_t steps = inspection->rollout->steps;
     dirk_error error;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
+    setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)gettid()) + NICENESS);
     for (size_t step; (step = inspection->next_step++) < steps;) {
         if (rollout_check_step_frames(inspection->spec, inspection->rollout, step, &error) == DIRK_OK)
             continue;
