@@ -181,7 +181,7 @@ static dirk_status run(struct buffer *token, dirk_error *error)
         printf(invocation.json ? "{\"version\": \"%s\"}\n" : "dirk %s\n", dirk_version());
     } else if (wants_help && invocation.command) {
         help_print_command(invocation.command, common_flags);
-    } else if (wants_help) {
+    } else if (wants_help || !invocation.command) {
         help_print_commands(group, common_flags);
     } else {
         if (token_file) {

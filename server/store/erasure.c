@@ -13,8 +13,6 @@ void erasure_begin_rollout(struct txn *txn, const struct task *task, const struc
 {
     static const char *const statements[] = {
         "UPDATE uploads SET erased = 1 WHERE id = (SELECT upload FROM rollouts WHERE id = ?)",
-        "UPDATE log SET kind = 'purged', step = NULL, expert = NULL, action = NULL, seconds = NULL, saw_policy = NULL, "
-        "disagreement = NULL WHERE rollout = ?",
         "DELETE FROM skips WHERE rollout = ?",
         "DELETE FROM known_answers WHERE rollout = ?",
         "DELETE FROM checks WHERE rollout = ?",
@@ -23,6 +21,11 @@ void erasure_begin_rollout(struct txn *txn, const struct task *task, const struc
     };
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         EXECUTE(txn, statements[i], INT(row->id));
+    EXECUTE(
+        txn,
+        "UPDATE log SET kind = 'purged', step = NULL, expert = NULL, action = NULL, seconds = NULL, saw_policy = NULL, "
+        "disagreement = NULL WHERE rollout = ?",
+        INT(row->id));
     EXECUTE(txn,
             "UPDATE rollouts SET purged = ?, fingerprint = ?, upload = NULL, pieces = 0, pruned = 0, details = '{}', "
             "expert_name = NULL, expert_steps = 0, driven_rows = 0, label_rows = 0, total_reward = NULL WHERE id = ?",

@@ -8,6 +8,7 @@ import pytest
 from harness import Api, vector_spec
 from playwright.sync_api import expect
 from scenario import camera_spec, filmed, picture
+from web.expert_page import Desk
 from web.operator_page import HTML, Loop, button, downloaded, open_as_operator, region, rows
 
 
@@ -130,3 +131,15 @@ def test_a_page_on_another_port_cannot_use_the_cookie(start_server, sign_in):
     assert not page.evaluate(load_frame, f"{api}/rollouts/a/frames/front/0")
     assert not loop.status["paused"]
     assert 'route="/api/v1/tasks/{task}/pause",code="4xx"} 1' in loop.api.ok("GET", "/metrics", root=True).body.decode()
+
+
+def test_an_expert_goes_on_when_the_rollout_on_screen_is_purged(start_server, sign_in):
+    loop = Loop(start_server, camera_spec(), labels_per_round=0, lease_seconds=6)
+    for name in ("face", "kept"):
+        loop.robot.put(f"{loop.path}/rollouts/{name}", filmed([picture(250)] * 20))
+    loop.api.post(f"{loop.path}/queue", {"states": [{"rollout": "face", "step": step} for step in range(20)]})
+    loop.api.post(f"{loop.path}/queue", {"states": [{"rollout": "kept", "step": 7}]})
+    desk = Desk(sign_in(loop.server, route="/label/arm"))
+    expect(desk.work).to_have_attribute("data-state", "face/0")
+    loop.api.ok("DELETE", f"{loop.path}/rollouts/face")
+    expect(desk.work).to_have_attribute("data-state", "kept/7")
