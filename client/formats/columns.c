@@ -254,8 +254,8 @@ static dirk_status bind_roles(const struct binding *binding, struct import *impo
         const char *flag, *given, *const *names;
     } roles[] = {
         [ROLE_TIME] = {"time", options->time,
-                       PATTERNS("time", "t", "timestamp*", "time[_ ]stamp*", "time[_ (]*s", "time*[])]", "t_s", "t_?s",
-                                "stamp", "millis*", "datetime")},
+                       PATTERNS("time", "t", "ts", "timestamp*", "time[_ ]stamp*", "time[_ (]*s", "time*[])]", "t_s",
+                                "t_?s", "stamp", "millis*", "datetime")},
         [ROLE_EPISODE] = {"episode", options->episode,
                           PATTERNS("episode", "episode[_ ]i*", "episode[_ ]n*", "ep", "rollout", "traj*_id",
                                    "trajectory")},

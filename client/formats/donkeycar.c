@@ -87,7 +87,7 @@ static dirk_status read_records(struct tub *tub, const char *name, int64_t index
     bool readable = sheet_open(&sheet, path, error) == DIRK_OK && sheet.json;
     if (!readable && index < 0 && sheet.file.size && *sheet.file.data)
         status = FAIL(error, DIRK_INVALID, "%s: is not a catalog of JSON records", path);
-    tub->unusable_records += !readable && index >= 0;
+    tub->unusable_records += !readable && (index >= 0 || sheet.file.size > 0);
     for (bool found = readable; found && status == DIRK_OK;) {
         status = sheet_next(&sheet, &found, error);
         double own;
@@ -161,7 +161,7 @@ dirk_status donkeycar_read(struct episodes *episodes, const char *path, dirk_err
     if (tub.deleted_records)
         import_note(episodes->import, "%s: %zu deleted records are left out.", path, tub.deleted_records);
     if (tub.unusable_records)
-        import_note(episodes->import, "%s: %zu records are left out, being damaged or without angle and throttle.",
+        import_note(episodes->import, "%s: %zu records are left out, being damaged or without an action or a frame.",
                     path, tub.unusable_records);
     for (size_t i = 0; i < tub.group_count; i++)
         json_decref(tub.groups[i].inputs);

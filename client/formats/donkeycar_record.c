@@ -6,6 +6,8 @@
 #include "client/formats/donkeycar.h"
 #include "client/formats/number.h"
 
+#define CAMERA "cam/image_array"
+
 int tub_compare_indexes(const void *left, const void *right)
 {
     int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
@@ -121,6 +123,16 @@ static dirk_status read_action(struct sheet *sheet, const char *mode, double act
     return DIRK_OK;
 }
 
+static bool declares_camera(const struct tub *tub)
+{
+    bool declared = false;
+    for (size_t i = 0; i < json_array_size(tub->inputs); i++) {
+        const char *input = json_string_value(json_array_get(tub->inputs, i));
+        declared |= input && strcmp(input, CAMERA) == 0;
+    }
+    return declared;
+}
+
 dirk_status tub_add_record(struct tub *tub, struct sheet *sheet, int64_t index, dirk_error *error)
 {
     bool follows = !tub->broken && index == tub->index + 1, found = false;
@@ -134,6 +146,7 @@ dirk_status tub_add_record(struct tub *tub, struct sheet *sheet, int64_t index, 
     const char *mode = *cell(sheet, "user/mode") ? cell(sheet, "user/mode") : "user";
     double action[2], clock = read_clock_ms(sheet);
     TRY(read_action(sheet, mode, action, &found, error));
+    found &= *cell(sheet, CAMERA) || !declares_camera(tub);
     tub->unusable_records += !found;
     if (!found)
         return DIRK_OK;

@@ -109,6 +109,7 @@ static dirk_status read_action(struct log *log, double *action, dirk_error *erro
     if (!choices && *text && log->columns.action.size == 1 && !sheet_count_numbers(&log->sheet, column))
         return SHEET_FAIL(&log->sheet, column, error,
                           "\"%.60s\" is not a number; if the action is discrete, list its values with --choices", text);
+    *action = 0;
     dirk_status status = read_group(log, &log->columns.action, action, error);
     if (choices && (status != DIRK_OK || *action < 0 || *action >= (double)count || *action != floor(*action)))
         return SHEET_FAIL(&log->sheet, column, error, "\"%.60s\" is neither one of --choices nor an index of one",

@@ -148,14 +148,14 @@ def test_a_tub_s_sensors_and_a_loss_of_power(server, tmp_path):
     records[3]["user/angle"] = None
     write_tub(tmp_path, records, inputs={"imu/acl_x": "float", "imu/acl_y": "float", "enc/speed": "float"})
     catalog = tmp_path / "catalog_1.catalog"
-    write(catalog, catalog.read_bytes()[:-40] + bytes(100))
+    write(catalog, catalog.read_bytes().replace(b'"4_cam_image_array_.jpg"', b"null")[:-40] + bytes(100))
     summary = imported(server, tmp_path)
-    assert summary["steps"] == 6
-    assert any("2 records are left out" in note for note in summary["notes"])
+    assert summary["steps"] == 5
+    assert any("3 records are left out" in note for note in summary["notes"])
     assert summary["spec"]["observation"]["imu"]["names"] == ["acl_x", "acl_y"]
     assert "enc" not in summary["spec"]["observation"]
     seen = [row["observation"].get("imu") for row in server.operator.rows("t")]
-    assert seen == [None] * 3 + [[4, 9.5], [5, 9.5], [6, 9.5]]
+    assert seen == [None] * 3 + [[5, 9.5], [6, 9.5]]
 
 
 def test_an_old_tub_with_a_file_for_each_record(server, tmp_path):
