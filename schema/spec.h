@@ -18,6 +18,9 @@ enum {
     SPEC_MAX_CAMERAS = 8, /* that the policy sees */
     SPEC_MAX_PICTURE_SIDE_PX = 512,
     SPEC_MAX_CONVOLUTIONS = 5,
+    SPEC_FIRST_PATCH_SIDE_PX = 4, /* of a convolution */
+    SPEC_PATCH_SIDE_PX = 3,
+    SPEC_MAX_POLICY_BYTES = 128 << 20,
     SPEC_CHANNEL_MULTIPLE = 16,
     SPEC_MAX_HISTORY_STEPS = 256,
     SPEC_MAX_HISTORY_LAYERS = 4,

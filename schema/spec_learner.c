@@ -124,7 +124,7 @@ static dirk_status parse_sections(const struct sections *given, struct spec *spe
     TRY(parse_vision(given, spec, settled, error));
     TRY(spec_parse_head(given->sampling, spec, &settled->sampling, error));
     fill_in_defaults(spec);
-    return DIRK_OK;
+    return spec_is_native(spec) ? spec_check_size(spec, error) : DIRK_OK;
 }
 
 static void free_sections(struct sections *sections)

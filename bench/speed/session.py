@@ -47,8 +47,7 @@ class Session:
         """A new server with its defaults, whose peak memory is noted under `purpose`."""
         with dirkd.serve(under=self.scratch) as server:
             yield server
-            peak_kib = Path(f"/proc/{server.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-            self.peak_bytes[purpose] = max(int(peak_kib) * 1024, self.peak_bytes.get(purpose, 0))
+            self.peak_bytes[purpose] = max(peak_bytes(server.pid), self.peak_bytes.get(purpose, 0))
 
     def interleave(self, sides: Mapping[Key, Callable[[], Result]]) -> dict[Key, list[Result]]:
         """Runs the sides in turn, forwards and then backwards, so that a drift of the machine falls on all alike."""
@@ -57,6 +56,10 @@ class Session:
             for side in list(sides)[:: -1 if repeat % 2 else 1]:
                 results[side].append(sides[side]())
         return results
+
+
+def peak_bytes(pid: int) -> int:
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def spread(ours: Sequence[float], peers: Sequence[float]) -> float | None:

@@ -8,8 +8,6 @@
 #include "client/policy/parts.h"
 #include "client/policy/perceptron.h"
 
-enum { FIRST_PATCH_SIDE = 4, PATCH_SIDE = 3 };
-
 struct tower {
     struct convolution layers[SPEC_MAX_CONVOLUTIONS];
     size_t values[SPEC_MAX_CONVOLUTIONS];     /* in the scratch: the outputs of each layer but the last */
@@ -37,8 +35,8 @@ static void add_tower(struct vision *vision, const struct spec *spec, const stru
     for (size_t i = 0; i < vision->depth; i++) {
         char name[48];
         snprintf(name, sizeof name, "camera.%zu.%zu", vision->cameras, i);
-        const struct convolution layer = convolution_shape(layout, name, extent, i ? PATCH_SIDE : FIRST_PATCH_SIDE,
-                                                           (size_t)spec->learner.channels[i]);
+        const struct convolution layer = convolution_shape(
+            layout, name, extent, i ? SPEC_PATCH_SIDE_PX : SPEC_FIRST_PATCH_SIDE_PX, (size_t)spec->learner.channels[i]);
         tower->layers[i] = layer;
         extent = layer.out;
         if (i == 0)

@@ -12,10 +12,10 @@ dirk_status model_create(json_t *spec, struct model *model, dirk_error *error)
     model->members = (size_t)model->spec.learner.members;
     size_t count = model->network.layout.parameter_count;
     double bytes = (double)model->members * (double)count * sizeof(float);
-    if (bytes > MODEL_MAX_BYTES)
+    if (bytes > SPEC_MAX_POLICY_BYTES)
         return FAIL(error, DIRK_TOO_LARGE,
                     "the policy would take %.0f MiB, and the limit is %d: lower learner.hidden or learner.members",
-                    ceil(bytes / (1 << 20)), MODEL_MAX_BYTES >> 20);
+                    ceil(bytes / (1 << 20)), SPEC_MAX_POLICY_BYTES >> 20);
 
     const struct spec_action *action = &model->spec.action;
     TRY(normaliser_create(&model->inputs, inputs_count(&model->spec), error));

@@ -1,4 +1,4 @@
-/* All that a policy file holds: the spec, the normalisers, and each member's parameters. docs/learner.md has the
+/* All that a policy file holds: the spec, the normalisers, and each member's parameters. docs/policy-file.md has the
  * format. */
 #pragma once
 
@@ -7,7 +7,7 @@
 
 #define MODEL_FORMAT "dirk"
 
-enum { MODEL_FORMAT_VERSION = 1, MODEL_MAX_BYTES = 128 << 20 };
+enum { MODEL_FORMAT_VERSION = 1 };
 
 struct model {
     struct spec spec;

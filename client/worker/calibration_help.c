@@ -84,26 +84,47 @@ static dirk_status sample_states(struct calibration *calibration, dirk_error *er
 /* A fresh episode has no labels, so a step's novelty leaves out those of its own rollout. Where that would be all of
  * them, it leaves out those of its own half. The members agree too well where they were taught, and a witness,
  * which knew less, agrees too little: the uncertainty is the geometric mean of the two. */
-static dirk_status measure_step(void *context, const struct step *step, dirk_error *error)
+static void measure_step(struct calibration *calibration, size_t step)
 {
-    struct calibration *calibration = context;
-    TRY(replay_pulled(&calibration->replay, step, error));
-    if (calibration->model->network.head->samples && step->index % SAMPLING_STRIDE != 0)
-        return DIRK_OK;
+    if (calibration->model->network.head->samples && step % SAMPLING_STRIDE != 0)
+        return;
     const struct guidance *guidance = &calibration->model->guidance;
     struct share own = calibration->shares[calibration->rollout];
     if (own.to - own.from == guidance->state_count)
-        *(2 * step->index < calibration->rollouts[calibration->rollout].steps ? &own.to : &own.from) = own.to / 2;
+        *(2 * step < calibration->rollouts[calibration->rollout].steps ? &own.to : &own.from) = own.to / 2;
     struct runner *runner = &calibration->replay.runners[0], *witness = runner + 1;
     dirk_error refused; /* a robot would get no action there either */
     if (runner_decide(runner, &refused) != DIRK_OK)
-        return DIRK_OK;
+        return;
     struct measure measure = {guidance_novelty(guidance, runner_point(runner), own.from, own.to),
                               runner_uncertainty(runner)};
     if (calibration->witness.model && calibration->rollout >= calibration->witness.first_unseen &&
         runner_decide(witness, &refused) == DIRK_OK)
         measure.uncertainty = sqrt(measure.uncertainty * runner_uncertainty(witness));
     buffer_append(&calibration->measures, &measure, sizeof measure);
+}
+
+static dirk_status measure_pulled(void *context, const struct step *step, dirk_error *error)
+{
+    struct calibration *calibration = context;
+    TRY(replay_pulled(&calibration->replay, step, error));
+    measure_step(calibration, step->index);
+    return DIRK_OK;
+}
+
+static dirk_status measure_from(struct calibration *calibration, struct puller *puller, struct moment moment,
+                                dirk_error *error)
+{
+    const struct mirrored_rollout *rollout = &calibration->rollouts[moment.rollout];
+    calibration->rollout = moment.rollout;
+    if (!mirror_holds_whole(rollout)) {
+        TRY(replay_lead_in(&calibration->replay, puller, moment, error));
+        return pull_steps(puller, rollout->id, moment.step, rollout->steps, measure_pulled, calibration, error);
+    }
+    for (; moment.step < rollout->steps; moment.step++) {
+        TRY(replay_held(&calibration->replay, moment, error));
+        measure_step(calibration, moment.step);
+    }
     return DIRK_OK;
 }
 
@@ -122,10 +143,8 @@ static dirk_status measure_rollouts(struct calibration *calibration, struct pull
             break;
         if (rollout->excluded || rollout->withdrawn || (rollout->driven_steps == rollout->steps) != demonstrations)
             continue;
-        calibration->rollout = r;
         size_t from = rollout->steps > most ? rollout->steps - most : 0;
-        TRY(replay_lead_in(&calibration->replay, puller, (struct moment){r, from}, error));
-        TRY(pull_steps(puller, rollout->id, from, rollout->steps, measure_step, calibration, error));
+        TRY(measure_from(calibration, puller, (struct moment){r, from}, error));
         taken++;
     }
     return buffer_check(&calibration->measures, error);

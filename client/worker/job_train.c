@@ -121,7 +121,8 @@ static dirk_status make_policy(struct job *job, struct model *model, struct data
     if (dataset->rows > labeled)
         heartbeat_log(job->heartbeat, "derived %zu more rows from side cameras and mirror images",
                       dataset->rows - labeled);
-    if (!model->network.head->samples && !dataset->pixels)
+    /* Experts who differ at like vectors may have seen or remembered different things. */
+    if (!model->network.head->samples && !model->network.embedding_size)
         TRY(take_sides(job, dataset, error));
     TRY(previous_fetch(job, previous, error));
     bool warm = choose_start(job, model, previous, labeled);

@@ -76,6 +76,8 @@ dirk_status mirror_scan(struct mirror *mirror, struct mirrored_rollout *rollout,
 bool mirror_is_row(const struct mirrored_rollout *rollout, const struct record *state);
 bool mirror_is_driven(const struct mirrored_rollout *rollout, const struct record *state);
 
+bool mirror_holds_whole(const struct mirrored_rollout *rollout);
+
 /* Lets go of the steps that no row needs. */
 void mirror_trim(struct mirror *mirror);
 

@@ -164,7 +164,7 @@ static dirk_status pull_missing(struct mirror *mirror, struct mirrored_rollout *
     return pull_steps(puller, rollout->id, from, to, keep_wanted, &scan, error);
 }
 
-static bool is_whole(const struct mirrored_rollout *rollout)
+bool mirror_holds_whole(const struct mirrored_rollout *rollout)
 {
     return rollout->states.settled == rollout->steps;
 }
@@ -178,7 +178,7 @@ dirk_status mirror_complete(struct mirror *mirror, struct puller *puller, dirk_e
             TRY(mirror_scan(mirror, rollout, puller, NULL, NULL, error));
     count_lent_steps(mirror);
     for (struct mirrored_rollout *rollout = rollouts; rollout < rollouts + count; rollout++) {
-        if (is_whole(rollout))
+        if (mirror_holds_whole(rollout))
             continue;
         dirk_status status = pull_missing(mirror, rollout, puller, error);
         records_settle(&rollout->states);

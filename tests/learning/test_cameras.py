@@ -79,6 +79,21 @@ def test_a_round_finds_the_unseen_views_and_learns_them(api, tmp_path):
     assert abs(steer(tmp_path, second, [-0.6, 0.7]) - [-0.6, 0.7]).max() < 0.25
 
 
+def test_python_takes_pixels_and_asks_for_help_at_a_strange_view(api, tmp_path, monkeypatch):
+    monkeypatch.setenv("DIRK_LIBRARY", str(BUILD / "libdirk.so"))
+    import dirk
+
+    create(api)
+    for episode in range(4):
+        upload(api, f"shown-{episode}", np.random.default_rng(episode).uniform(-1, 0, 30), expert=True)
+    file = train(api)
+    policy = dirk.Policy(file)
+    assert policy.act({"front": pixels(-0.5)}) == pytest.approx(act(tmp_path, file, [{"front": frame(-0.5, 0, "PNG")}]))
+    familiar = policy.assess()
+    policy.act({"front": 255 - pixels(0.8)})
+    assert policy.assess().asks and policy.assess().novelty > 3 * familiar.novelty
+
+
 def test_selection_before_any_policy_compares_thumbnails(api):
     create(api, loop=MANUAL | {"labels_per_round": 3})
     places = np.array([-0.8] * 50 + [0] * 5 + [0.8] * 5)
