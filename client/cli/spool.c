@@ -46,6 +46,8 @@ static dirk_status walk_box(void *context, struct box *box, const dirk_error *un
     struct walk *walk = context;
     if (task && strcmp(task, box->address.task) != 0)
         return DIRK_OK;
+    if (!unreadable)
+        box_lock(box);
     struct buffer list = {0};
     dirk_status status = box_list(box, &list, error);
     const struct entry *entries = (const struct entry *)list.data;
@@ -55,8 +57,6 @@ static dirk_status walk_box(void *context, struct box *box, const dirk_error *un
         fputc('\n', stderr);
         walk->passed_over++;
     }
-    if (!unreadable)
-        box_lock(box);
     for (size_t i = 0; !unreadable && status == DIRK_OK && i < list.size / sizeof *entries; i++) {
         if (!is_chosen(walk, &entries[i]))
             continue;

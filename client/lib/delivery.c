@@ -139,10 +139,13 @@ dirk_status delivery_send_entry(struct delivery *delivery, const struct box *box
     if (status == DIRK_OK)
         status = delivery_send(delivery, box, entry->id, &rollout, outcome ? outcome : kept_outcome, &refused, error);
     buffer_free(&rollout);
-    if (!refused)
-        return status == DIRK_OK ? box_remove(box, entry, error) : status;
-    const dirk_error cause = *error;
-    return box_set_aside(box, entry, cause.message, error);
+    /* A disk that has turned read-only must not hold up the rest. What stays is sent again, which does no harm. */
+    dirk_error stays;
+    if (refused)
+        box_set_aside(box, entry, error->message, &stays);
+    else if (status == DIRK_OK)
+        box_remove(box, entry, &stays);
+    return refused ? DIRK_OK : status;
 }
 
 struct adoption {

@@ -154,15 +154,21 @@ dirk_status outbox_add_last(struct outbox *outbox, const char *epoch, const char
     return DIRK_OK;
 }
 
+static bool holds_busy_segment(struct outbox *outbox)
+{
+    struct parcel *parcel = TAILQ_LAST(&outbox->parcels, parcels);
+    for (size_t i = 1; i < outbox->held && !parcel->busy; i++)
+        parcel = TAILQ_PREV(parcel, parcels, link);
+    return parcel->busy;
+}
+
 void outbox_discard(struct outbox *outbox)
 {
     pthread_mutex_lock(&outbox->mutex);
-    while (outbox->held) {
-        struct parcel *parcel = TAILQ_LAST(&outbox->parcels, parcels);
-        if (parcel->busy) {
-            pthread_cond_wait(&outbox->changed, &outbox->mutex);
-            continue;
-        }
+    while (outbox->held && holds_busy_segment(outbox))
+        pthread_cond_wait(&outbox->changed, &outbox->mutex);
+    for (struct parcel *parcel = TAILQ_LAST(&outbox->parcels, parcels), *before; outbox->held; parcel = before) {
+        before = TAILQ_PREV(parcel, parcels, link);
         if (!parcel->bytes.size)
             box_remove(parcel->box, &parcel->entry, &(dirk_error){0});
         outbox_remove(outbox, parcel);

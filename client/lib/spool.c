@@ -215,7 +215,8 @@ static dirk_status add_entry(void *entries, const char *folder, const char *name
     char *rest, expected[NAME_MAX + 1];
     entry.group = strtoull(name + (entry.aside ? strlen(ASIDE) : 0), &rest, 10);
     entry.number = strtoull(rest + (*rest == '-'), &rest, 10);
-    if (*rest++ != '-' || !ends_with(rest, ROLLOUT_ENDING))
+    rest += *rest == '-';
+    if (!ends_with(rest, ROLLOUT_ENDING))
         return DIRK_OK;
     snprintf(entry.id, sizeof entry.id, "%.*s", (int)(strlen(rest) - strlen(ROLLOUT_ENDING)), rest);
     name_entry(&entry, ROLLOUT_ENDING, expected);

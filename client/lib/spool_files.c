@@ -1,7 +1,7 @@
 #include "client/lib/spool_files.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <string.h>
@@ -21,10 +21,10 @@ dirk_status spool_make_folder(const char *path, dirk_error *error)
     TRY(spool_make_folder(parent, error));
     if (mkdir(path, 0700) != 0 && errno != EEXIST)
         return FAIL(error, DIRK_IO, "cannot make the folder %s: %m", path);
-    DIR *above = opendir(parent);
-    if (above) { /* so that the new name outlasts a power cut */
-        fsync(dirfd(above));
-        closedir(above);
+    int above = open(parent, O_RDONLY | O_CLOEXEC);
+    if (above >= 0) { /* so that the new name outlasts a power cut */
+        fsync(above);
+        close(above);
     }
     return DIRK_OK;
 }

@@ -64,7 +64,7 @@ def test_a_visitor_labels_a_round_and_the_labels_are_kept(env, tmp_path):
     with running_demo(env, "--json") as demo:
         serving = next_event(demo, event="serving")
         code = re.fullmatch(re.escape(serving["url"]) + r"/#invite=([^&]+)&next=/label/your-car", serving["link"])[1]
-        address = SimpleNamespace(port=urlsplit(serving["url"]).port)
+        address = SimpleNamespace(url="http://127.0.0.1", port=urlsplit(serving["url"]).port)
         cookie = Api(address, code).ok("POST", "/session").headers["Set-Cookie"].split(";")[0]
         page, headers = Api(address, None), {"Cookie": cookie, "Dirk-Page": "1"}
 

@@ -33,7 +33,7 @@ def check_installation(python, commands, folder, **env):
             assert server.stdout.readline().startswith("listening on")
             package = Path(subprocess.check_output([python, "-c", LOOP], timeout=200, **place).strip()).parent
             assert Path(f"/proc/{server.pid}/exe").resolve() == package / "dirkd"
-            assert f"DIRK_PYTHON={python}\0" in Path(f"/proc/{server.pid}/environ").read_text()
+            assert f"DIRK_PYTHON={Path(python).parent}/python" in Path(f"/proc/{server.pid}/environ").read_text()
         finally:
             server.terminate()
     assert server.returncode == 0 and package.is_relative_to(folder)
