@@ -4,9 +4,9 @@ import json
 import subprocess
 from collections.abc import Iterator
 
+import dirkd
 import numpy as np
 
-import dirkd
 from dirk import native
 
 from .report import Row
@@ -33,7 +33,7 @@ def train_on_frames(session: Session, frames: int) -> int:
         with subprocess.Popen([DIRK, "worker"], env=server.environment | {"TMPDIR": str(server.home)}) as worker:
             try:
                 status = task.wait(policy=1)
-                check(status["counts"]["labels"] == frames, "every frame was a row")
+                check(status.counts.labels == frames, "every frame was a row")
                 return peak_bytes(worker.pid)
             finally:
                 worker.terminate()
