@@ -3,6 +3,7 @@ import io
 import json
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
@@ -142,3 +143,34 @@ def test_the_command_counts_asks_and_frees_the_space(scenario):
     assert len(stored_bytes(task.server)) > 6e6
     assert json.loads(task.server.cli(*words, "--keep", "1.5", "--yes", "--json").stdout) == counted
     assert len(stored_bytes(task.server)) < 1e6
+
+
+def test_a_label_that_races_the_prune_is_refused_or_keeps_its_frame(scenario):
+    task = start(scenario)
+    frames = [noisy(step) + bytes(20_000) for step in range(500)]
+    task.robot.put("/tasks/t/rollouts/a", filmed(frames))
+    with ThreadPoolExecutor(1) as pool:
+        pruning = pool.submit(prune, task)
+        replies = {
+            step: task.expert.call(
+                "POST", "/tasks/t/labels", {"labels": [{"rollout": "a", "step": step, "action": [0]}]}
+            ).status
+            for step in range(490, 0, -10)
+        }
+        assert pruning.result()["steps"] > 0
+    assert set(replies.values()) <= {200, 409}
+    assert all(frame_at(task, "a", step) == frames[step] for step, status in replies.items() if status == 200)
+    assert problems(task.server) == []
+
+
+def test_frames_that_may_be_a_labels_goal_stay(scenario):
+    task = start(scenario)
+    reply = task.operator.call("PUT", "/tasks/t", task.spec | {"learner": {"worker": "own", "goal": "front"}})
+    if reply.status != 200 and "cannot train on goals" in reply.detail:
+        pytest.skip("the spec refuses learner.goal")
+    frames = [noisy(step) for step in range(20)]
+    for number in range(3):
+        task.robot.put(f"/tasks/t/rollouts/r{number}", filmed(frames, episode="e", first_step=20 * number))
+    task.answer(("r1", 0))
+    prune(task)
+    assert [len(intact(task, f"r{number}", frames)) for number in range(3)] == [CLIP_STEPS, 20, 20]
