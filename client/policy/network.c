@@ -26,11 +26,14 @@ dirk_status network_create(const struct spec *spec, struct network *network, dir
 
     struct layout *layout = &network->layout;
     network->features = network->encoder->shape(network->encoder_self, spec, layout);
-    layout->scratch_per_row *= network->steps; /* the encoder's claims, which come first, are for each step */
+    network->step_scratch = layout->scratch_per_row;
+    layout->scratch_per_row = 0;
     size_t width = network->history->shape(network->history_self, spec, network->features, layout);
     network->embedding_size = network->encoder != &encoder_vector || network->steps > 1 ? width : 0;
     network->head->shape(network->head_self, spec, width, layout);
     network->summary_slopes = layout_claim_scratch(layout, width);
+    layout->scratch_per_row = floats_in_lines(layout->scratch_per_row);
+    network->encoder_scratch = layout_claim_scratch(layout, network->steps * network->step_scratch);
     return buffer_check(&layout->parameters, error);
 }
 
@@ -54,23 +57,24 @@ bool network_matches(const struct network *a, const struct network *b)
     return same;
 }
 
-static struct pass pass_over_steps(const struct network *network, const struct pass *pass)
+struct pass network_encoder_pass(const struct network *network, const struct pass *pass, size_t steps)
 {
-    struct pass steps = *pass;
-    steps.rows *= network->steps;
-    return steps;
+    struct pass over_steps = *pass;
+    over_steps.scratch = pass_scratch(pass, network->encoder_scratch);
+    over_steps.rows *= steps;
+    return over_steps;
 }
 
 const float *network_summarise(const struct network *network, const struct pass *pass, const struct batch *batch)
 {
-    const struct pass steps = pass_over_steps(network, pass);
+    const struct pass steps = network_encoder_pass(network, pass, network->steps);
     const float *features = network->encoder->forward(network->encoder_self, &steps, batch);
     return network->history->forward(network->history_self, pass, features);
 }
 
 double network_learn(const struct network *network, const struct pass *pass, const struct batch *batch)
 {
-    const struct pass steps = pass_over_steps(network, pass);
+    const struct pass steps = network_encoder_pass(network, pass, network->steps);
     const float *features = network->encoder->forward(network->encoder_self, &steps, batch);
     const float *summary = network->history->forward(network->history_self, pass, features);
     float *summary_slopes = pass_scratch(pass, network->summary_slopes);

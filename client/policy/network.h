@@ -12,6 +12,8 @@ struct network {
     size_t steps, features; /* that the history sums up */
     size_t embedding_size;  /* the summary's width; or 0 where the present inputs are all that it is made of */
     size_t summary_slopes;  /* in the scratch */
+    /* The encoder's scratch comes last, so that a robot needs only one step's. */
+    size_t encoder_scratch, step_scratch;
 };
 
 /* Call network_free whether or not it succeeds. */
@@ -20,6 +22,9 @@ void network_free(struct network *network);
 
 /* Whether the parameters of one fit the other. */
 bool network_matches(const struct network *a, const struct network *b);
+
+/* The encoder's part of a pass, with so many steps for each row. */
+struct pass network_encoder_pass(const struct network *network, const struct pass *pass, size_t steps);
 
 /* Returns what the head works from. */
 const float *network_summarise(const struct network *network, const struct pass *pass, const struct batch *batch);

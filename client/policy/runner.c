@@ -22,7 +22,8 @@ static void find_cameras(struct runner *runner)
 dirk_status runner_create(struct runner *runner, const struct model *model, dirk_error *error)
 {
     const struct network *network = &model->network;
-    size_t scratch_size = floats_in_lines(network->layout.scratch_per_row), pixels = pictures_size(&model->spec);
+    size_t scratch_size = floats_in_lines(network->encoder_scratch + network->step_scratch),
+           pixels = pictures_size(&model->spec);
     size_t plan_size = (size_t)(model->spec.learner.chunk_steps * model->spec.action.size);
     *runner = (struct runner){model};
     runner->inputs = calloc(model->inputs.size + network->embedding_size, sizeof *runner->inputs);
@@ -112,7 +113,8 @@ void runner_observe(struct runner *runner)
     const struct batch batch = {runner->inputs, .pixels = runner->pixels, .unchanged = runner->unchanged};
     size_t size = network->features, kept = runner->begun ? network->steps - 1 : 0;
     for (size_t member = 0; member < model->members; member++) {
-        const float *features = network->encoder->forward(network->encoder_self, &runner->passes[member], &batch);
+        const struct pass pass = network_encoder_pass(network, &runner->passes[member], 1);
+        const float *features = network->encoder->forward(network->encoder_self, &pass, &batch);
         float *window = window_of(runner, member);
         memmove(window, window + size, kept * size * sizeof *window);
         for (size_t step = kept; step < network->steps; step++)

@@ -8,6 +8,8 @@
 #include "client/policy/inputs.h"
 #include "schema/values.h"
 
+#define PATIENCE_S 5.0
+
 enum entry_kind {
     ENTRY_ROLLOUT,
     ENTRY_LABEL,
@@ -219,7 +221,13 @@ bool mirror_is_redacted(const struct mirror *mirror, dirk_client *client)
 {
     json_auto_t *task = NULL;
     dirk_error error;
-    dirk_status status = api_get(client, &task, &error, "/tasks/%s", mirror->task);
+    char path[IDENTIFIER_MAX_BYTES + 16];
+    snprintf(path, sizeof path, "/tasks/%s", mirror->task);
+    dirk_reply reply;
+    dirk_status status =
+        api_request(client, &(dirk_request){"GET", path}, (struct api_pace){PATIENCE_S}, &reply, &error);
+    if (status == DIRK_OK)
+        status = fields_decode(reply.body, reply.size, "the task's status", &task, &error);
     const char *epoch = fields_text(task, "epoch");
     return status == DIRK_NOT_FOUND || (epoch && strcmp(epoch, mirror->epoch) != 0) ||
            fields_integer(task, "redacted") > mirror->version;
