@@ -3,7 +3,7 @@
 #include "schema/decimal.h"
 #include "server/store/log.h"
 
-enum { CHUNK_BYTES = 128 << 10, WINDOWS_A_TRANSACTION = 64 };
+enum { CHUNK_BYTES = 128 << 10, WINDOWS_A_TRANSACTION = 16 };
 
 const char *const export_format_names[] = {"jsonl", "csv", "safetensors", NULL};
 static const struct export_format *const formats[] = {&export_jsonl, &export_csv, &export_safetensors};
@@ -27,7 +27,8 @@ void export_write_action(struct buffer *out, const struct spec_action *space, co
 dirk_status export_open(struct exporter *exporter, struct store *store, struct txn *txn, const char *task, int format,
                         int64_t version, bool observations, struct buffer *out, dirk_error *error)
 {
-    *exporter = (struct exporter){formats[format], store, .version = version, .walk = {version}, .out = out};
+    *exporter =
+        (struct exporter){formats[format], store, .version = version, .walk = {version}, .passes = 1, .out = out};
     TRY(tasks_load(txn, task, &exporter->task, error));
     const struct spec *spec = &exporter->task.spec;
     if (version > exporter->task.dataset)
@@ -47,33 +48,54 @@ dirk_status export_open(struct exporter *exporter, struct store *store, struct t
 static void write_row(void *context, const struct row *row)
 {
     struct exporter *exporter = context;
-    exporter->format->write_row(exporter, row);
+    if (exporter->rows_written < exporter->rows)
+        exporter->format->write_row(exporter, row);
+    exporter->rows_written++;
+}
+
+static bool wants_more(const struct exporter *exporter)
+{
+    return exporter->whole_bytes || exporter->out->size < CHUNK_BYTES;
+}
+
+static dirk_status write_some(struct exporter *exporter, bool *more, dirk_error *error)
+{
+    struct txn *txn;
+    TRY(txn_begin(exporter->store, TXN_READ, &txn, error));
+    dirk_status status = tasks_check_intact(txn, &exporter->task, error);
+    for (int i = 0; status == DIRK_OK && *more && i < WINDOWS_A_TRANSACTION && wants_more(exporter); i++)
+        *more = rows_visit_next(txn, &exporter->task, &exporter->walk, write_row, exporter);
+    TRY(txn_end(txn, status == DIRK_OK ? buffer_check(exporter->out, error) : status, error));
+    if (*more || exporter->rows_written == exporter->rows)
+        return DIRK_OK;
+    return FAIL(error, DIRK_INTERNAL,
+                "database: version %ld of \"%s\" has %ld rows, but its log says %ld; run `dirk check`",
+                (long)exporter->version, exporter->task.name, (long)exporter->rows_written, (long)exporter->rows);
 }
 
 dirk_status export_continue(struct exporter *exporter, struct buffer *out, dirk_error *error)
 {
-    size_t passes = exporter->format->count_passes ? exporter->format->count_passes(exporter) : 1;
     exporter->out = out;
-    while (out->size < CHUNK_BYTES && exporter->pass < passes) {
-        struct txn *txn;
-        TRY(txn_begin(exporter->store, TXN_READ, &txn, error));
-        dirk_status status = tasks_check_intact(txn, &exporter->task, error);
-        bool more = status == DIRK_OK;
-        for (int i = 0; more && i < WINDOWS_A_TRANSACTION && out->size < CHUNK_BYTES; i++)
-            more = rows_visit_next(txn, &exporter->task, &exporter->walk, write_row, exporter);
-        TRY(txn_end(txn, status == DIRK_OK ? buffer_check(out, error) : status, error));
+    if (exporter->whole_bytes && exporter->pass == 0 && !buffer_extend(out, exporter->whole_bytes))
+        return FAIL_NO_MEMORY(error);
+    while (wants_more(exporter) && exporter->pass < exporter->passes) {
+        bool more = !exporter->format->has_pass || exporter->format->has_pass(exporter);
+        if (more)
+            TRY(write_some(exporter, &more, error));
         if (!more) {
             exporter->pass++;
+            exporter->rows_written = 0;
             exporter->walk = (struct row_walk){exporter->version};
         }
     }
     return DIRK_OK;
 }
 
-size_t export_working_bytes(const struct spec *spec)
+size_t export_working_bytes(const struct exporter *exporter)
 {
     enum { VALUE_BYTES = 64, EXPERTS = 2 };
-    return 2 * (size_t)CHUNK_BYTES + rows_window_values(spec) * VALUE_BYTES * EXPERTS;
+    return 2 * (size_t)CHUNK_BYTES + exporter->whole_bytes +
+           rows_window_values(&exporter->task.spec) * VALUE_BYTES * EXPERTS;
 }
 
 void export_free(struct exporter *exporter)

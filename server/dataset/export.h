@@ -14,7 +14,9 @@ struct exporter {
     int64_t version, rows;
     int dtypes[SPEC_MAX_FIELDS]; /* of each field, or -1 if no rollout of this version has it */
     struct row_walk walk;
-    size_t pass;
+    size_t pass, passes;
+    int64_t rows_written; /* in this pass */
+    size_t whole_bytes;   /* if not 0, all that follows the head is made at once, in `out` at this size */
     struct buffer *out;
     json_t *expert_indexes; /* owned; for formats that number the experts */
 };
@@ -22,7 +24,7 @@ struct exporter {
 /* A format writes a head, and then is given every row once for each of its passes. */
 struct export_format {
     const char *media_type;
-    size_t (*count_passes)(const struct exporter *exporter);
+    bool (*has_pass)(const struct exporter *exporter); /* whether the present one has anything to write */
     dirk_status (*write_head)(struct exporter *exporter, struct txn *txn, dirk_error *error);
     void (*write_row)(struct exporter *exporter, const struct row *row);
 };
@@ -38,5 +40,5 @@ dirk_status export_open(struct exporter *exporter, struct store *store, struct t
 /* Appends more to `out`, or nothing once all is written. */
 dirk_status export_continue(struct exporter *exporter, struct buffer *out, dirk_error *error);
 /* The memory that export_continue takes, unless very many experts have labeled the same steps. */
-size_t export_working_bytes(const struct spec *spec);
+size_t export_working_bytes(const struct exporter *exporter);
 void export_free(struct exporter *exporter);

@@ -1,4 +1,5 @@
-/* One tensor a pass: first those below, which all have 8-byte values, then each vector field. */
+/* The tensors are first those below, which all have 8-byte values, then each vector field. A small dataset is written
+ * in one pass over its rows, and a large one in a pass for each tensor. */
 #include <math.h>
 #include <string.h>
 
@@ -6,27 +7,32 @@
 #include "server/dataset/export.h"
 #include "server/store/log.h"
 
-enum pass { PASS_ROLLOUT, PASS_STEP, PASS_EXPERT, PASS_SOURCE, PASS_ACTION, FIRST_FIELD_PASS };
+enum { TENSOR_ROLLOUT, TENSOR_STEP, TENSOR_EXPERT, TENSOR_SOURCE, TENSOR_ACTION, FIRST_FIELD_TENSOR };
+enum { ONE_PASS_BYTES = 24 << 20 };
 
 static bool has_tensor(const struct exporter *exporter, size_t field)
 {
     return exporter->task.spec.fields[field].type == FIELD_VECTOR && exporter->dtypes[field] >= 0;
 }
 
-static size_t count_passes(const struct exporter *exporter)
+/* Of one row. 0 for a field that has no tensor. */
+static size_t cell_bytes(const struct exporter *exporter, size_t tensor)
 {
-    size_t passes = FIRST_FIELD_PASS;
-    for (size_t i = 0; i < exporter->task.spec.field_count; i++)
-        passes += has_tensor(exporter, i);
-    return passes;
+    const struct spec *spec = &exporter->task.spec;
+    if (tensor < FIRST_FIELD_TENSOR)
+        return sizeof(int64_t) * (tensor == TENSOR_ACTION ? (size_t)spec->action.size : 1);
+    size_t field = tensor - FIRST_FIELD_TENSOR;
+    return has_tensor(exporter, field) ? (size_t)spec->fields[field].size * dtype_size(exporter->dtypes[field]) : 0;
 }
 
-static size_t field_of_pass(const struct exporter *exporter)
+static size_t count_tensors(const struct exporter *exporter)
 {
-    size_t field = 0;
-    for (size_t pass = FIRST_FIELD_PASS; !has_tensor(exporter, field) || pass < exporter->pass; field++)
-        pass += has_tensor(exporter, field);
-    return field;
+    return FIRST_FIELD_TENSOR + exporter->task.spec.field_count;
+}
+
+static bool has_pass(const struct exporter *exporter)
+{
+    return exporter->whole_bytes ? exporter->pass == 0 : cell_bytes(exporter, exporter->pass) > 0;
 }
 
 /* The lists that the tensors `rollout`, `expert` and `source` are indexes into, and where the rows came from. */
@@ -78,17 +84,21 @@ static dirk_status write_head(struct exporter *exporter, struct txn *txn, dirk_e
     dirk_status status = tensors.metadata ? list_tensors(exporter, &tensors, error) : FAIL_NO_MEMORY(error);
     if (status == DIRK_OK)
         status = safetensors_encode_header(&tensors, exporter->out, error);
+    size_t bytes = 0;
+    for (size_t i = 0; i < tensors.count; i++)
+        bytes += tensors.items[i].size;
+    exporter->whole_bytes = bytes <= ONE_PASS_BYTES ? bytes : 0;
+    exporter->passes = count_tensors(exporter);
     tensors_free(&tensors);
     return status;
 }
 
-static void write_field(struct exporter *exporter, const struct row *row, size_t field)
+static void write_field(struct exporter *exporter, const struct row *row, size_t field, uint8_t *room)
 {
     double values[SPEC_MAX_VECTOR_SIZE];
     bool present = window_values(row->window, field, row->step, values);
     size_t count = (size_t)exporter->task.spec.fields[field].size;
-    uint8_t *room = buffer_extend(exporter->out, count * dtype_size(exporter->dtypes[field]));
-    for (size_t i = 0; room && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         double value = present ? values[i] : NAN;
         if (exporter->dtypes[field] == DTYPE_F64)
             memcpy(room + i * sizeof value, &value, sizeof value);
@@ -97,31 +107,47 @@ static void write_field(struct exporter *exporter, const struct row *row, size_t
     }
 }
 
-static int64_t integer_of_pass(const struct exporter *exporter, const struct row *row)
+static int64_t integer_of(const struct exporter *exporter, const struct row *row, size_t tensor)
 {
-    switch (exporter->pass) {
-    case PASS_ROLLOUT:
+    switch (tensor) {
+    case TENSOR_ROLLOUT:
         return row->rollout_index;
-    case PASS_STEP:
+    case TENSOR_STEP:
         return row->step;
-    case PASS_EXPERT:
+    case TENSOR_EXPERT:
         return json_integer_value(json_object_get(exporter->expert_indexes, row->expert));
-    case PASS_SOURCE:
+    case TENSOR_SOURCE:
         return row->source;
     default:
         return (int64_t)*row->action;
     }
 }
 
-static void write_row(struct exporter *exporter, const struct row *row)
+static void write_cell(struct exporter *exporter, const struct row *row, size_t tensor, uint8_t *room)
 {
-    const struct spec_action *action = &exporter->task.spec.action;
-    if (exporter->pass >= FIRST_FIELD_PASS)
-        write_field(exporter, row, field_of_pass(exporter));
-    else if (exporter->pass == PASS_ACTION && !action->discrete)
-        buffer_append(exporter->out, row->action, (size_t)action->size * sizeof *row->action);
+    if (tensor >= FIRST_FIELD_TENSOR)
+        write_field(exporter, row, tensor - FIRST_FIELD_TENSOR, room);
+    else if (tensor == TENSOR_ACTION && !exporter->task.spec.action.discrete)
+        memcpy(room, row->action, cell_bytes(exporter, tensor));
     else
-        buffer_append(exporter->out, &(int64_t){integer_of_pass(exporter, row)}, sizeof(int64_t));
+        memcpy(room, &(int64_t){integer_of(exporter, row, tensor)}, sizeof(int64_t));
 }
 
-const struct export_format export_safetensors = {SAFETENSORS_MEDIA_TYPE, count_passes, write_head, write_row};
+static void write_row(struct exporter *exporter, const struct row *row)
+{
+    if (!exporter->whole_bytes) {
+        uint8_t *room = buffer_extend(exporter->out, cell_bytes(exporter, exporter->pass));
+        if (room)
+            write_cell(exporter, row, exporter->pass, room);
+        return;
+    }
+    uint8_t *start = exporter->out->data;
+    for (size_t tensor = 0; tensor < count_tensors(exporter); tensor++) {
+        size_t bytes = cell_bytes(exporter, tensor);
+        if (bytes)
+            write_cell(exporter, row, tensor, start + (size_t)exporter->rows_written * bytes);
+        start += (size_t)exporter->rows * bytes;
+    }
+}
+
+const struct export_format export_safetensors = {SAFETENSORS_MEDIA_TYPE, has_pass, write_head, write_row};

@@ -109,11 +109,12 @@ dirk_status get_dataset(struct request *request)
     struct download *download = calloc(1, sizeof *download);
     if (!download)
         return FAIL_NO_MEMORY(&request->error);
-    download->stream = (struct stream){produce, release, .working_bytes = export_working_bytes(&request->task.spec)};
+    download->stream = (struct stream){produce, release};
     TRY(reply_stream(request, NULL, MHD_SIZE_UNKNOWN, &download->stream));
     struct exporter *exporter = &download->exporter;
     TRY(export_open(exporter, request->server->store, request->txn, request->task.name, format, version, observations,
                     &download->stream.pending, &request->error));
+    download->stream.working_bytes = export_working_bytes(exporter);
     reply_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, "%s", exporter->format->media_type);
     reply_header(request, MHD_HTTP_HEADER_CONTENT_DISPOSITION, "attachment; filename=\"%s-dataset-%ld.%s\"",
                  request->task.name, (long)version, export_format_names[format]);

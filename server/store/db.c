@@ -67,6 +67,11 @@ sqlite3_stmt *db_prepare(struct txn *txn, const char *sql, const struct db_value
     sqlite3_stmt *statement = txn->failure.status == DIRK_OK ? find_statement(txn, sql) : NULL;
     if (!statement)
         return NULL;
+    size_t used = txn->used_count;
+    while (used && txn->used[used - 1] != statement)
+        used--;
+    if (!used)
+        txn->used[txn->used_count++] = statement;
     sqlite3_reset(statement);
     int count = 0;
     for (; values[count].type; count++)
@@ -169,10 +174,8 @@ void db_script(struct txn *txn, const char *sql)
 
 void db_reset_all(struct txn *txn)
 {
-    for (sqlite3_stmt *each = sqlite3_next_stmt(txn->connection, NULL); each;
-         each = sqlite3_next_stmt(txn->connection, each))
-        if (sqlite3_stmt_busy(each))
-            sqlite3_reset(each);
+    while (txn->used_count)
+        sqlite3_reset(txn->used[--txn->used_count]);
 }
 
 dirk_status db_open(struct txn *txn, const char *path, enum txn_mode mode, dirk_error *error)

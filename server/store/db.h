@@ -16,6 +16,8 @@ struct txn {
         const char *sql; /* a literal, so its address is the key */
         sqlite3_stmt *statement;
     } statements[DB_STATEMENT_SLOTS];
+    sqlite3_stmt *used[DB_STATEMENT_SLOTS]; /* by this transaction */
+    size_t used_count;
     dirk_error failure; /* the first one of this transaction */
     struct change announced;
     struct txn *next_idle;
@@ -45,6 +47,9 @@ bool db_next(struct txn *txn, sqlite3_stmt *statement);
 /* Runs a statement to its end, and returns how many rows it changed. */
 #define EXECUTE(txn, ...) db_execute(txn, QUERY(txn, __VA_ARGS__))
 int64_t db_execute(struct txn *txn, sqlite3_stmt *statement);
+
+/* The new row's id, or 0. Far cheaper than RETURNING, which makes a scratch table. */
+#define INSERT(txn, ...) (EXECUTE(txn, __VA_ARGS__) ? sqlite3_last_insert_rowid((txn)->connection) : 0)
 
 /* The first column of the first row, or 0. */
 #define QUERY_INT(txn, ...) db_integer(txn, QUERY(txn, __VA_ARGS__))

@@ -38,12 +38,12 @@ int64_t rollouts_insert(struct txn *txn, const struct task *task, const struct r
                         const struct arrival *arrival)
 {
     char *details = db_dump(txn, arrival->details);
-    int64_t id = QUERY_INT(
+    int64_t id = INSERT(
         txn,
         "INSERT INTO rollouts (task, name, upload, version, created, round, counted, robot, policy, steps, episode, "
         "first_step, source, expert_name, total_reward, success, details, expert_steps, driven_rows, pieces) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?18, ?18, "
-        "(SELECT count(*) FROM pieces WHERE upload = ?3)) RETURNING id",
+        "(SELECT count(*) FROM pieces WHERE upload = ?3))",
         INT(task->id), TEXT(arrival->name), INT(arrival->upload), INT(task->dataset + 1), REAL(clock_unix_s()),
         INT(task->round), INT(arrival->counted), TEXT(arrival->robot), INT_IF(arrival->policy >= 0, arrival->policy),
         INT(rollout->steps), TEXT(rollout->episode), INT(rollout->first_step),

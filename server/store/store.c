@@ -9,6 +9,7 @@
 
 #include "server/memory.h"
 #include "server/store/db.h"
+#include "server/store/journal.h"
 #include "server/store/scrub.h"
 #include "server/store/upload.h"
 
@@ -66,7 +67,9 @@ dirk_status store_open(const char *data_dir, struct store **out, dirk_error *err
     dirk_status status = store ? DIRK_OK : FAIL_NO_MEMORY(error);
     if (store) {
         sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* its bookkeeping takes a global lock in every allocation */
+        sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0); /* or each scratch table begins with 20 pages */
         scrub_install();
+        journal_install();
         watches_init(&store->watches);
         pthread_mutex_init(&store->leftovers.lock, NULL);
         pthread_mutex_init(&store->write_lock, NULL);

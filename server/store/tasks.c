@@ -8,6 +8,7 @@
 #include "schema/clock.h"
 #include "server/store/db.h"
 #include "server/store/reach.h"
+#include "server/store/spec_pool.h"
 
 const char *const phase_names[] = {"collecting", "labeling", "training", NULL};
 
@@ -55,15 +56,14 @@ dirk_status tasks_load(struct txn *txn, const char *name, struct task *task, dir
                            &task->redacted};
     for (int i = 0; i < (int)COUNT_OF(counters); i++)
         *counters[i] = sqlite3_column_int64(row, 6 + i);
-    json_auto_t *spec = json_loads(db_text(row, 5), 0, NULL);
-    if (task->phase < 0 || spec_parse(spec, &task->spec, error) != DIRK_OK)
+    if (task->phase < 0 || spec_pool_take(db_text(row, 5), &task->spec, &task->spec_key, error) != DIRK_OK)
         return FAIL(error, DIRK_INTERNAL, "database: the task \"%s\" cannot be read", name);
     return DIRK_OK;
 }
 
 void task_free(struct task *task)
 {
-    spec_free(&task->spec);
+    spec_pool_give(&task->spec, &task->spec_key);
 }
 
 dirk_status tasks_check_intact(struct txn *txn, const struct task *task, dirk_error *error)
@@ -102,7 +102,7 @@ void tasks_replace_spec(struct txn *txn, struct task *task, struct spec *spec)
     char *text = db_dump(txn, spec->json);
     EXECUTE(txn, "UPDATE tasks SET spec = ? WHERE id = ?", TEXT(text), INT(task->id));
     free(text);
-    spec_free(&task->spec);
+    task_free(task);
     task->spec = *spec;
     spec->json = spec->settings = NULL;
 }

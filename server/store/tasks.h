@@ -14,6 +14,7 @@ struct task {
     char name[IDENTIFIER_MAX_BYTES + 1];
     char epoch[33];
     struct spec spec; /* owned */
+    char *spec_key;   /* owned: for spec_pool_give */
     int64_t revision, round;
     int phase; /* enum phase */
     bool paused;

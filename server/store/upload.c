@@ -56,7 +56,7 @@ dirk_status upload_begin(struct store *store, struct upload *upload, dirk_error 
     *upload = (struct upload){.store = store};
     remove_leftovers(store);
     TRY(txn_begin(store, TXN_WRITE, &upload->txn, error));
-    upload->id = QUERY_INT(upload->txn, "INSERT INTO uploads DEFAULT VALUES RETURNING id", NO_VALUES);
+    upload->id = INSERT(upload->txn, "INSERT INTO uploads DEFAULT VALUES", NO_VALUES);
     return DIRK_OK;
 }
 

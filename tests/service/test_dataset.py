@@ -186,3 +186,15 @@ def test_a_segment_that_arrives_late_changes_no_old_version(scenario):
     before = task.operator.rows("t")
     task.robot.put("/tasks/t/rollouts/first", filmed([picture(0)], episode="run"))
     assert task.operator.rows("t", "&version=1") == before
+
+
+def test_a_dataset_too_large_for_one_pass_holds_the_same_values(scenario):
+    task = scenario(camera_spec(optional=True) | {"action": {"type": "discrete", "names": ["a", "b"]}})
+    task.spec["observation"]["wide"] = {"type": "vector", "size": 8000}
+    task.configure()
+    rng = np.random.default_rng(0)
+    sent = {"observation.wide": rng.random((900, 8000), np.float32), "observation.state": rng.random((900, 2))}
+    sent["action"] = rng.integers(0, 2, 900)
+    task.robot.ok("PUT", "/tasks/t/rollouts/a", save(sent, {"expert": "true"}), kind=SAFETENSORS)
+    tensors = load(task.worker.ok("GET", "/tasks/t/dataset?format=safetensors").body)
+    assert all(np.array_equal(tensors[name], values) for name, values in (sent | {"step": np.arange(900)}).items())
