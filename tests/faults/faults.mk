@@ -9,7 +9,7 @@ THREAD_BUILD := $(BUILD)/threads
 test-faults: all $(VENV)/installed ## Kill, fail and fuzz everything; FAULTS=ci does less
 	DIRK_FAULTS=$(FAULTS) $(PYTEST) $(FAULT_TESTS)
 	@$(MAKE) test-threads
-	@$(MAKE) fuzz FUZZ_SECONDS=$(if $(filter full,$(FAULTS)),20,3)
+	@$(MAKE) fuzz $(if $(filter full,$(FAULTS)),FUZZ_SECONDS=20,FUZZ_SECONDS=3 FUZZ_FLAGS=-seed=1)
 
 test-threads: $(VENV)/installed ## Run the server, workers and robots under ThreadSanitizer
 	@$(MAKE) BUILD=$(THREAD_BUILD) VENV=$(VENV) CFLAGS="-O1 -g -fsanitize=thread" test-threads-here

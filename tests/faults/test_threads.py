@@ -6,7 +6,7 @@ import time
 from faults.fleet import Fleet
 from faults.form import sized
 from faults.store import check_folder
-from harness import Api
+from harness import Api, rollout, vector_spec
 
 READS = ("", "/dataset?format=jsonl", "/dataset?format=safetensors", "/rollouts", "/policies", "/experts", "/robots")
 
@@ -32,10 +32,21 @@ def come_and_go(operator, numbers):
     connection.close()
 
 
+def keep_up(operator):
+    operator.put("/tasks/brief", vector_spec(loop={"rollouts_per_round": 10}))
+    operator.put("/tasks/brief/rollouts/r", rollout())
+    operator.ok("GET", "/backup")
+    operator.ok("DELETE", "/tasks/brief/rollouts/r")
+    operator.ok("GET", "/check")
+    operator.ok("DELETE", "/tasks/brief")
+    time.sleep(0.5)
+
+
 def test_all_kinds_of_clients_work_at_once(new_server, robot_program):
     server = new_server("--job-lease", "5").start()
     with Fleet(server, robot_program, {"members": 4, "updates": 200}) as fleet:
         fleet.add_worker()
+        fleet.repeat(keep_up, Api(server, server.token))
         for _ in range(2):
             fleet.repeat(watch, Api(server, server.token), itertools.cycle(READS))
             fleet.repeat(come_and_go, Api(server, server.token), itertools.count())

@@ -1,7 +1,7 @@
 FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 60
 FUZZ_BUILD := $(BUILD)/fuzz
-FUZZ_CFLAGS := -O1 -g -Wno-error -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all
+FUZZ_CFLAGS := -O1 -g -w -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
 .PHONY: fuzz fuzzers fuzz-seeds
 fuzz: $(FUZZ:%=fuzz-run-%) ## Fuzz each parser in FUZZ for FUZZ_SECONDS; needs clang
@@ -14,7 +14,7 @@ fuzz-seeds: all $(VENV)/installed
 
 # What a run finds stays in the corpus for the next. An input that fails is saved beside the log, which names it.
 fuzz-run-%: fuzzers fuzz-seeds
-	@TMPDIR=$${TMPDIR:-/dev/shm} $(FUZZ_BUILD)/fuzz_$* -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=30 -artifact_prefix=$(FUZZ_BUILD)/$*- \
+	@TMPDIR=$${TMPDIR:-/dev/shm} $(FUZZ_BUILD)/fuzz_$* -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS) -timeout=30 -artifact_prefix=$(FUZZ_BUILD)/$*- \
 		$(FUZZ_BUILD)/corpus/$* 2>$(FUZZ_BUILD)/$*.log || { grep -v "^#[0-9]" $(FUZZ_BUILD)/$*.log; exit 1; }
 	@echo "fuzz $*: $$(grep DONE $(FUZZ_BUILD)/$*.log)"
 

@@ -19,9 +19,13 @@ static void act(dirk_policy *policy, const struct spec *spec, const float *value
 {
     dirk_value observation[SPEC_MAX_FIELDS];
     size_t count = 0;
-    for (const struct spec_field *field = spec->fields; field < spec->fields + spec->field_count; field++)
+    for (const struct spec_field *field = spec->fields; field < spec->fields + spec->field_count; field++) {
+        size_t pixel_bytes = 3 * (size_t)(field->width * field->height);
         if (field->type == FIELD_VECTOR && !(field->optional && values[0] == 0))
             observation[count++] = (dirk_value){field->name, DIRK_F32, values, (size_t)field->size};
+        else if (field->type == FIELD_IMAGE && pixel_bytes <= SPEC_MAX_VECTOR_SIZE * sizeof *values)
+            observation[count++] = (dirk_value){field->name, DIRK_RGB, values, pixel_bytes};
+    }
     dirk_error error = {0};
     float action[SPEC_MAX_ACTION_SIZE];
     if (!accepted(dirk_policy_act(policy, observation, count, action, &error), &error))

@@ -26,7 +26,11 @@ def specs():
     loop |= {"promote": "trial", "trial_robots": ["robot-1"], "beta": {"start": 1, "decay": 0.5, "floor": 0.1}}
     learner = {"seed": 1, "members": 2, "hidden": [4, 4], "batch": 8, "learning_rate": 0.01, "warm_start": False}
     steering = {"positive": "left", "turn_radius": 4, "camera_fov": 70}
-    yield vector_spec()
+    yield from (spec for spec, _ in learning_tasks())
+    views = camera_spec(policy=True) | {"action": {"type": "continuous", "size": 1, "mirror": [-1]}}
+    views["observation"]["state"]["mirror"] = [1, -1]
+    views["observation"]["left"] = {"type": "image", "width": 32, "height": 16, "view_of": "front", "correction": [0.2]}
+    yield views
     yield vector_spec(fps=10, loop=loop, learner=learner, quality={"overlap": 0.1, "known": 0.1, "tolerance": 0.2})
     yield vector_spec(learner={"worker": "torch", "options": {"epochs": 3}})
     yield vector_spec() | {"action": CHOICES, "labeling": {"control": "keys", "keys": ["a", "s", "d"]}}
@@ -64,14 +68,25 @@ def binary_rollouts():
         yield save(state | columns | {"action": np.array([0, 2, 1], kind), "expert_action": np.ones(3, kind)}, metadata)
 
 
-def policies(server):
-    """Small ones from the real trainer, with the checksum that fuzz_policy.c takes for right."""
-    learner = {"members": 2, "hidden": [3], "updates": 5}
-    continuous, discrete = vector_spec(learner=learner), vector_spec(learner=learner) | {"action": CHOICES}
+def learning_tasks():
+    """Specs of small policies, each with a demonstration."""
+    small, shown = {"members": 1, "hidden": [4], "updates": 5}, rollout(4, expert=True)
+    yield vector_spec(learner=small | {"members": 2}), shown
+    discrete = vector_spec(learner=small) | {"action": CHOICES}
     discrete["observation"]["force"] = {"type": "vector", "size": 1, "optional": True}
-    for task, spec, action in (("a", continuous, [0.25]), ("b", discrete, 1)):
+    yield discrete, shown | {"action": [1] * 4}
+    for model in ("stack", "lstm", "transformer"):
+        yield vector_spec(learner=small | {"history": {"steps": 2, "model": model}}), shown
+    camera = camera_spec(width=8, height=8, policy=True, crop={"left": 1, "top": 2}, resize={"width": 4, "height": 4})
+    camera["learner"] = small | {"hidden": [1], "channels": [16], "augment": {"shift": 1, "brightness": 0.1}}
+    yield camera, filmed([FRAMES[2]] * 4, expert=True)
+
+
+def policies(server):
+    """From the real trainer, with the checksum that fuzz_policy.c takes for right."""
+    for task, (spec, demonstration) in enumerate(learning_tasks()):
         server.operator.put(f"/tasks/{task}", spec)
-        server.operator.put(f"/tasks/{task}/rollouts/shown", rollout(4, expert=True, action=[action] * 4))
+        server.operator.put(f"/tasks/{task}/rollouts/shown", demonstration)
         server.operator.post(f"/tasks/{task}/advance")
         file = server.operator.ok("GET", f"/tasks/{task}/policies/current?wait=50").body
         yield re.sub(rb'(?<="checksum":")\w+', lambda found: b"0" * len(found[0]), file)
