@@ -159,7 +159,7 @@ bool number_read_clock(const char *text, double *seconds)
             rest = number_scan(rest, *rest, &fraction);
         if (rest && *rest)
             rest = strptime(rest, "%z", &zone);
-        if (rest && !*rest) {
+        if (rest && !*rest && fraction <= 1) { /* with an exponent it could be anything */
             *seconds = (double)(timegm(&moment) - zone.tm_gmtoff) + fraction;
             return true;
         }

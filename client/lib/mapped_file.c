@@ -22,7 +22,7 @@ dirk_status mapped_file_of(struct mapped_file *file, int descriptor, const char 
 
 dirk_status mapped_file_open(struct mapped_file *file, const char *path, dirk_error *error)
 {
-    *file = (struct mapped_file){0};
+    *file = (struct mapped_file){(const uint8_t *)""};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return FAIL(error, DIRK_IO, "cannot open %s: %m", path);
