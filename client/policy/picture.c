@@ -105,9 +105,9 @@ void picture_to_pixels(const struct spec_field *field, const uint8_t *picture, s
     /* The columns from `first` to before `end` are one run of the picture's. */
     int64_t first = augmentation.mirrored ? width : keep_within(shift, width + 1);
     int64_t end = augmentation.mirrored ? width : keep_within(width + shift, width + 1);
+    uint8_t moved[3 * SPEC_MAX_PICTURE_SIDE_PX] = {0};
     for (int64_t y = 0; y < height; y++, pixels += 3 * width) {
         const uint8_t *line = picture + 3 * width * keep_within(y - augmentation.down_px, height);
-        uint8_t moved[3 * SPEC_MAX_PICTURE_SIDE_PX];
         for (int64_t x = 0; x < first; x++)
             memcpy(moved + 3 * x, line + 3 * keep_within(augmentation.mirrored ? width - 1 - x + shift : 0, width), 3);
         if (first < end)

@@ -12,7 +12,12 @@ enum { WHOLE_VECTOR = 16, PANEL_WIDTH = 64, MOST_DEPTH = 256, MOST_WIDTH = 256, 
 
 typedef float quad __attribute__((vector_size(QUAD * sizeof(float)), aligned(4), may_alias));
 
-static __typeof__(cblas_sgemm) *sgemm;
+// NOLINTBEGIN(readability-redundant-parentheses): they belong to typeof
+typedef __typeof__(cblas_sgemm) sgemm_function;
+typedef __typeof__(openblas_set_num_threads) threads_function;
+// NOLINTEND(readability-redundant-parentheses)
+
+static sgemm_function *sgemm;
 
 static void multiply_any(bool transpose_a, bool transpose_b, size_t m, size_t n, size_t k, const float *a,
                          const float *b, float *c)
@@ -62,8 +67,8 @@ static void load(void)
     void *library = dlopen(BLAS_LIBRARY, RTLD_LAZY);
     if (!library)
         return;
-    ((__typeof__(openblas_set_num_threads) *)dlsym(library, "openblas_set_num_threads"))(1);
-    sgemm = (__typeof__(sgemm))dlsym(library, "cblas_sgemm");
+    ((threads_function *)dlsym(library, "openblas_set_num_threads"))(1);
+    sgemm = (sgemm_function *)dlsym(library, "cblas_sgemm");
 }
 
 matrix_product *blas_prepare(void)

@@ -74,7 +74,7 @@ static void copy_state(const struct derivation *derivation, size_t index, size_t
         bool replaced = side && strcmp(side->view_of, base->views.fields[camera].name) == 0;
         out->frame_numbers[to * base->views.count + camera] = numbers[replaced ? variant.side : camera];
     }
-    if (out->before)
+    if (base->before)
         out->before[to] = places[base->before[from]];
     if (to >= out->rows)
         return;
@@ -82,7 +82,7 @@ static void copy_state(const struct derivation *derivation, size_t index, size_t
     float *action = out->actions + to * base->action_size;
     memcpy(action, base->actions + from * base->action_size, base->action_size * sizeof *action);
     vary_action(&derivation->spec->action, side ? side->correction : NULL, variant.mirrored, action);
-    if (out->after)
+    if (base->after)
         out->after[to] = base->after[from] < base->rows ? places[base->after[from]] : DATASET_NO_ROW;
 }
 

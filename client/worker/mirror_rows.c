@@ -8,6 +8,8 @@
 struct assembly {
     const struct mirror *mirror;
     struct dataset *dataset;
+    const struct mirrored_rollout *rollouts;
+    size_t rollout_count;
     size_t rows, states;
     size_t *first_records; /* [rollouts]: of each one's states, in `places` */
     uint32_t *places;      /* with history, for each held step: a state of the dataset's that shows it */
@@ -62,9 +64,8 @@ static void add_step_rows(struct assembly *assembly, const struct mirrored_rollo
 
 static void add_states(struct assembly *assembly, size_t first_rollout)
 {
-    size_t count;
-    const struct mirrored_rollout *rollouts = mirror_rollouts(assembly->mirror, &count);
-    for (size_t r = 0; r < count; r++) {
+    const struct mirrored_rollout *rollouts = assembly->rollouts;
+    for (size_t r = 0; r < assembly->rollout_count; r++) {
         const struct records *states = &rollouts[r].states;
         for (size_t i = 0; !rollouts[r].excluded && i < records_count(states); i++) {
             size_t place = assembly->rows;
@@ -85,8 +86,7 @@ static void add_states(struct assembly *assembly, size_t first_rollout)
 /* The state that shows the step before a held one, or at an episode's start the step itself. */
 static uint32_t find_before(const struct assembly *assembly, struct moment moment)
 {
-    size_t count;
-    const struct mirrored_rollout *rollouts = mirror_rollouts(assembly->mirror, &count);
+    const struct mirrored_rollout *rollouts = assembly->rollouts;
     struct moment before = moment;
     if (mirror_step_back(assembly->mirror, &before) && mirror_find_state(assembly->mirror, before))
         moment = before;
@@ -97,9 +97,8 @@ static uint32_t find_before(const struct assembly *assembly, struct moment momen
 static void link_history(const struct assembly *assembly)
 {
     struct dataset *dataset = assembly->dataset;
-    size_t count;
-    const struct mirrored_rollout *rollouts = mirror_rollouts(assembly->mirror, &count);
-    for (size_t r = 0; r < count; r++)
+    const struct mirrored_rollout *rollouts = assembly->rollouts;
+    for (size_t r = 0; r < assembly->rollout_count; r++)
         for (size_t i = 0; !rollouts[r].excluded && i < records_count(&rollouts[r].states); i++)
             dataset->before[assembly->places[assembly->first_records[r] + i]] =
                 find_before(assembly, (struct moment){r, records_at(&rollouts[r].states, i)->step});
@@ -145,8 +144,8 @@ static dirk_status assemble(struct assembly *assembly, size_t first_rollout, dir
     const struct mirror *mirror = assembly->mirror;
     struct dataset *dataset = assembly->dataset;
     if (mirror->spec.learner.history_steps > 1) {
-        size_t count;
-        const struct mirrored_rollout *rollouts = mirror_rollouts(mirror, &count);
+        const struct mirrored_rollout *rollouts = assembly->rollouts;
+        size_t count = assembly->rollout_count;
         if (!(assembly->first_records = calloc(count + 1, sizeof *assembly->first_records)))
             return FAIL_NO_MEMORY(error);
         for (size_t r = 0; r < count; r++)
@@ -172,6 +171,7 @@ dirk_status mirror_dataset(const struct mirror *mirror, size_t first_rollout, st
 {
     *dataset = (struct dataset){0};
     struct assembly assembly = {mirror, dataset};
+    assembly.rollouts = mirror_rollouts(mirror, &assembly.rollout_count);
     dirk_status status = assemble(&assembly, first_rollout, error);
     free(assembly.first_records);
     free(assembly.places);

@@ -14,12 +14,13 @@ bool points_are_needed(const struct spec *spec)
 dirk_status points_open(struct points *points, struct job *job, dirk_error *error)
 {
     TRY(previous_fetch(job, &points->previous, error));
-    const struct model *model = previous_is_own(&points->previous, job) ? &points->previous.model : NULL;
-    TRY(replay_open(&points->replay, job->mirror, model, NULL, error));
-    points->width = model ? model->inputs.size + model->network.embedding_size : points->replay.glance_size;
-    if (model || job->mirror->views.cameras)
+    bool own = previous_is_own(&points->previous, job);
+    const struct model *model = &points->previous.model;
+    TRY(replay_open(&points->replay, job->mirror, own ? model : NULL, NULL, error));
+    points->width = own ? model->inputs.size + model->network.embedding_size : points->replay.glance_size;
+    if (own || job->mirror->views.cameras)
         heartbeat_log(job->heartbeat, "comparing states by %s",
-                      model ? "the current policy's embedding" : "thumbnails, since no policy has seen their like");
+                      own ? "the current policy's embedding" : "thumbnails, since no policy has seen their like");
     points->point = calloc(points->width, sizeof *points->point);
     return points->point ? DIRK_OK : FAIL_NO_MEMORY(error);
 }
