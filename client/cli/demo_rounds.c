@@ -172,7 +172,7 @@ static dirk_status with_car(const struct demo *demo, const char *task, dirk_stat
     char spool[PATH_MAX];
     snprintf(spool, sizeof spool, "%s/robot-spool", demo->data_dir);
     struct run run = {.demo = demo,
-                      .driver = {.kind = &sim_drive, .task = task, .spool = spool, .camera = true},
+                      .driver = {.kind = &sim_drive, .task = task, .spool = spool, .outfit = {.camera = true}},
                       .pace = {.driver = &run.driver},
                       .labels = *labels};
     dirk_status status = story(&run, error);

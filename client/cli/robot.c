@@ -10,11 +10,11 @@ enum { UNSET = -1, ROUNDS_WITH_EXPERT = 5 };
 
 static const char *task, *spool;
 static int64_t episodes = UNSET, rounds = UNSET, seed = UNSET, steps, unseen_episodes;
-static bool demonstrate, with_expert, no_camera;
+static bool demonstrate, with_expert, no_camera, from_camera, side_cameras, print_spec;
 static struct corrections corrections;
 
 static const struct flag flags[] = {
-    {{"task", .text = &task}, "NAME", "The task, which is created if it is new (default: car)"},
+    {{"task", .text = &task}, "NAME", "The task, which is created if it is new (default: car, or the robot's name)"},
     {{"episodes", .integer = &episodes, .max = 1e6}, "N", "Drive N episodes, whatever the round needs, and stop"},
     {{"rounds", .integer = &rounds, .max = 1e6},
      "N",
@@ -34,6 +34,9 @@ static const struct flag flags[] = {
     {{"seed", .integer = &seed, .max = 1e15}, "N", "Of the first episode; the next ones count up (default: random)"},
     {{"steps", .integer = &steps, .min = 1, .max = 1e6}, "N", "Cut each episode short after N steps"},
     {{"no-camera", .boolean = &no_camera}, NULL, "Render and upload no frames"},
+    {{"from-camera", .boolean = &from_camera}, NULL, "A new task's policy sees the camera, and nothing else"},
+    {{"side-cameras", .boolean = &side_cameras}, NULL, "The same, with a left and a right camera to train on"},
+    {{"print-spec", .boolean = &print_spec}, NULL, "Print the spec that a new task would get, and stop"},
     {{"spool", .text = &spool}, "DIR", "Where rollouts wait for the server (default: as for `dirk spool`)"},
     {{0}},
 };
@@ -171,10 +174,20 @@ static dirk_status check_flags(dirk_error *error)
         return FAIL(error, DIRK_INVALID, "give --episodes or --rounds, not both");
     if (demonstrate + corrections.mix + corrections_supervise(&corrections) > 1)
         return FAIL(error, DIRK_INVALID, "give one of --demonstrate, --mix, and --takeover or --ask");
+    if (no_camera && (from_camera || side_cameras))
+        return FAIL(error, DIRK_INVALID, "--from-camera and --side-cameras need frames, so they take no --no-camera");
     if (corrections.noise && !demonstrate)
         return FAIL(error, DIRK_INVALID, "--noise needs --demonstrate");
     if (corrections.hold_steps && !corrections_supervise(&corrections))
         return FAIL(error, DIRK_INVALID, "--hold needs --takeover or --ask");
+    return DIRK_OK;
+}
+
+static dirk_status show_spec(const struct driver *driver, bool json, dirk_error *error)
+{
+    json_auto_t *spec = NULL;
+    TRY(driver_spec(driver, &spec, error));
+    terminal_print_json(spec, !json);
     return DIRK_OK;
 }
 
@@ -193,10 +206,12 @@ static dirk_status run_robot(struct invocation *invocation, dirk_error *error)
     struct driver driver = {.kind = kind,
                             .task = task ? task : kind->default_task,
                             .spool = spool,
-                            .camera = !no_camera,
+                            .outfit = {!no_camera, from_camera, side_cameras},
                             .seed = seed == UNSET ? randombytes_random() : (uint64_t)seed,
                             .max_steps = steps,
                             .corrections = corrections};
+    if (print_spec)
+        return show_spec(&driver, invocation->json, error);
     struct scripted_expert expert = {0};
     struct pace pace = {.driver = &driver,
                         .expert = with_expert ? &expert : NULL,
@@ -225,5 +240,13 @@ const struct command robot_commands[] = {
      "  dirk robot drive --expert --evaluate 100\n"
      "Without --expert, the queue waits for people.",
      &sim_drive},
+    {"robot trail", NULL, "Run the built-in trail follower, which has only its camera", run_robot, flags,
+     "Its demonstrations teach more with --side-cameras.", &sim_trail},
+    {"robot drone", NULL, "Run the built-in drone, whose expert passes a tree on either side", run_robot, flags,
+     "It needs a learner.head that samples, such as \"mixture\".", &sim_drone},
+    {"robot junction", NULL, "Run the built-in rover, which must remember a sign", run_robot, flags,
+     "It needs a learner.history of 16 steps.", &sim_junction},
+    {"robot shuttle", NULL, "Run the built-in shuttle, whose brake light misleads a clone", run_robot, flags,
+     "With --from-camera, the policy sees the light on the dashboard.", &sim_shuttle},
     {0},
 };

@@ -9,26 +9,29 @@
 #include "client/lib/api.h"
 #include "schema/fields.h"
 
-static bool is_image(json_t *field)
+static dirk_status choose_cameras(const struct driver *driver, const struct spec *task, struct sim_cameras *cameras,
+                                  dirk_error *error)
 {
-    const char *type = api_text(field, "type");
-    return type && strcmp(type, "image") == 0;
+    const struct outfit *outfit = &driver->outfit;
+    bool seen = spec_count_cameras(task) > 0;
+    if (!outfit->camera && seen)
+        return FAIL(error, DIRK_CONFLICT, "--no-camera: the policy of task %s sees the camera", driver->task);
+    if (outfit->camera)
+        TRY(outfit_cameras(driver->kind, task, false, cameras, error));
+    if ((outfit->from_camera && !seen) || (outfit->sides && !cameras->sides))
+        return FAIL(error, DIRK_CONFLICT, "task %s was made without %s; choose another with --task", driver->task,
+                    outfit->sides ? "--side-cameras" : "--from-camera");
+    return DIRK_OK;
 }
 
-static json_t *own_spec(const struct sim_kind *kind, bool camera)
+static dirk_status check_fit(const struct driver *driver, json_t *task_spec, struct sim_cameras *cameras,
+                             dirk_error *error)
 {
-    json_t *spec = kind->spec(), *fields = json_object_get(spec, "observation"), *field;
+    json_auto_t *vectors = driver->kind->spec();
     const char *name;
-    void *next;
-    json_object_foreach_safe (fields, next, name, field)
-        if (!camera && is_image(field))
-            json_object_del(fields, name);
-    return spec;
-}
-
-static dirk_status check_fit(const struct driver *driver, json_t *task_spec, dirk_error *error)
-{
-    json_auto_t *vectors = own_spec(driver->kind, false);
+    json_t *field;
+    json_object_foreach (json_object_get(vectors, "observation"), name, field)
+        json_object_del(field, "policy"); /* it is no part of a fit, and a spec needs a field that the policy sees */
     struct spec own = {0}, task = {0};
     dirk_status status = spec_parse(vectors, &own, error);
     if (status == DIRK_OK)
@@ -41,20 +44,29 @@ static dirk_status check_fit(const struct driver *driver, json_t *task_spec, dir
         status = FAIL(error, DIRK_CONFLICT, "--mix needs loop.beta in the spec of task %s", driver->task);
     if (status == DIRK_OK && driver->corrections.noise && task.loop.noise == 0)
         status = FAIL(error, DIRK_CONFLICT, "--noise needs a loop.noise over 0 in the spec of task %s", driver->task);
+    if (status == DIRK_OK)
+        status = choose_cameras(driver, &task, cameras, error);
     spec_free(&own);
     spec_free(&task);
     return status;
 }
 
+dirk_status driver_spec(const struct driver *driver, json_t **spec, dirk_error *error)
+{
+    TRY(outfit_spec(driver->kind, driver->outfit, spec, error));
+    const struct corrections *corrections = &driver->corrections;
+    if ((corrections->mix || corrections->noise) &&
+        json_object_set_new(*spec, "loop",
+                            corrections->mix ? json_pack("{s{}}", "beta") : json_pack("{si}", "noise", 1)))
+        return FAIL_NO_MEMORY(error);
+    return DIRK_OK;
+}
+
 /* DIRK_CONFLICT if it exists. */
 static dirk_status create_task(const struct driver *driver, dirk_client *client, dirk_error *error)
 {
-    json_auto_t *spec = own_spec(driver->kind, driver->camera);
-    const struct corrections *corrections = &driver->corrections;
-    if ((corrections->mix || corrections->noise) &&
-        json_object_set_new(spec, "loop",
-                            corrections->mix ? json_pack("{s{}}", "beta") : json_pack("{si}", "noise", 1)))
-        return FAIL_NO_MEMORY(error);
+    json_auto_t *spec = NULL;
+    TRY(driver_spec(driver, &spec, error));
     char path[IDENTIFIER_MAX_BYTES + 16], *body = json_dumps(spec, JSON_COMPACT);
     if (!body)
         return FAIL_NO_MEMORY(error);
@@ -93,15 +105,12 @@ dirk_status driver_open(struct driver *driver, const dirk_client_options *connec
     *created = false;
     TRY(fields_check_identifier(driver->task, "--task", error));
     TRY(open_robot(driver, connection, created, error));
-    const char *text = dirk_robot_inspect(driver->robot)->spec, *name;
+    const char *text = dirk_robot_inspect(driver->robot)->spec;
     json_auto_t *spec = NULL;
     TRY(fields_decode(text, strlen(text), "the spec", &spec, error));
-    TRY(check_fit(driver, spec, error));
-    bool takes_frames = false;
-    json_t *field;
-    json_object_foreach (json_object_get(spec, "observation"), name, field)
-        takes_frames |= is_image(field);
-    driver->sim = driver->kind->open(driver->camera && takes_frames);
+    struct sim_cameras cameras = {0};
+    TRY(check_fit(driver, spec, &cameras, error));
+    driver->sim = sim_open(driver->kind, cameras);
     return driver->sim ? DIRK_OK : FAIL_NO_MEMORY(error);
 }
 
@@ -110,7 +119,7 @@ dirk_status driver_close(struct driver *driver, dirk_error *error)
     if (driver->robot)
         dirk_robot_discard(driver->robot); /* an episode that a failure broke off */
     dirk_status status = dirk_robot_close(driver->robot, error);
-    driver->kind->close(driver->sim);
+    sim_close(driver->sim);
     driver->robot = NULL;
     driver->sim = NULL;
     return status;
@@ -151,7 +160,7 @@ static dirk_status record_step(struct driver *driver, bool demonstration, struct
     float action[SPEC_MAX_ACTION_SIZE], meant[SPEC_MAX_ACTION_SIZE];
     size_t action_size = dirk_robot_inspect(driver->robot)->action_size;
     bool expert = demonstration, noisy = demonstration && driver->corrections.noise;
-    driver->kind->observe(driver->sim, &seen);
+    sim_observe(driver->sim, &seen);
     if (!demonstration)
         TRY(share_control(driver, &seen, action, action_size, &expert, error));
     if (expert)

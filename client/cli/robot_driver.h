@@ -1,7 +1,7 @@
 /* A built-in robot on a task: runs episodes and uploads them through libdirk, as any other robot does. */
 #pragma once
 
-#include "client/sim/sim.h"
+#include "client/sim/outfit.h"
 #include "dirk.h"
 
 #define SCRIPTED_EXPERT_NAME "scripted-expert"
@@ -30,10 +30,10 @@ static inline bool corrections_label(const struct corrections *corrections)
 struct driver {
     const struct sim_kind *kind;
     const char *task;
-    const char *spool; /* optional */
-    bool camera;
-    uint64_t seed;     /* of the next episode */
-    int64_t max_steps; /* cuts episodes short; 0 for no limit */
+    const char *spool;    /* optional */
+    struct outfit outfit; /* of a task that it creates; one that exists has its own */
+    uint64_t seed;        /* of the next episode */
+    int64_t max_steps;    /* cuts episodes short; 0 for no limit */
     struct corrections corrections;
 
     struct sim *sim;
@@ -48,6 +48,9 @@ struct episode {
     double total_reward;
     enum sim_outcome outcome; /* SIM_RUNNING if it was cut short */
 };
+
+/* The spec of a task that it would create. The caller owns `*spec`, whether or not it succeeds. */
+dirk_status driver_spec(const struct driver *driver, json_t **spec, dirk_error *error);
 
 /* Creates the task if it is new, and checks that it fits the robot. Call driver_close whether or not it succeeds. */
 dirk_status driver_open(struct driver *driver, const dirk_client_options *connection, bool *created, dirk_error *error);

@@ -1,8 +1,69 @@
 #include "client/sim/sim.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "client/sim/outfit.h"
 #include "schema/buffer.h"
+#include "schema/fields.h"
+
+static size_t frame_bytes(const struct sim *sim)
+{
+    return 3 * (size_t)sim->cameras.width * (size_t)sim->cameras.height;
+}
+
+struct sim *sim_open(const struct sim_kind *kind, struct sim_cameras cameras)
+{
+    struct sim *sim = calloc(1, kind->size);
+    if (!sim)
+        return NULL;
+    *sim = (struct sim){kind, cameras};
+    if (!cameras.width)
+        return sim;
+    struct lens lens = *kind->lens;
+    lens.width = cameras.width;
+    lens.height = cameras.height;
+    sim->scene = scene_new(lens);
+    sim->frames = calloc(cameras.sides ? 3 : 1, frame_bytes(sim));
+    if (sim->scene && sim->frames && (!kind->open || kind->open(sim)))
+        return sim;
+    sim_close(sim);
+    return NULL;
+}
+
+void sim_close(struct sim *sim)
+{
+    if (!sim)
+        return;
+    if (sim->kind->close)
+        sim->kind->close(sim);
+    scene_free(sim->scene);
+    free(sim->frames);
+    free(sim);
+}
+
+const char *sim_camera_field(enum sim_side side)
+{
+    return side == SIM_LEFT ? "left" : side == SIM_RIGHT ? "right" : "camera";
+}
+
+void sim_observe(struct sim *sim, struct sim_observation *observation)
+{
+    observation->count = 0;
+    sim->kind->observe(sim, observation);
+    uint8_t *frame = sim->frames;
+    for (int last = sim->cameras.sides, side = -last; frame && side <= last; side++, frame += frame_bytes(sim)) {
+        sim->kind->draw(sim, side);
+        memcpy(frame, canvas_finish(&sim->scene->canvas), frame_bytes(sim));
+        observation->values[observation->count++] =
+            (dirk_value){sim_camera_field(side), DIRK_RGB, frame, frame_bytes(sim)};
+    }
+}
+
+void sim_add_vector(struct sim_observation *observation, const char *field, const float *values, size_t size)
+{
+    observation->values[observation->count++] = (dirk_value){field, DIRK_F32, values, size};
+}
 
 dirk_status sim_find_vector(const struct sim_observation *observation, const char *field, size_t size,
                             const float **out, dirk_error *error)
@@ -55,7 +116,7 @@ static dirk_status score_episodes(struct sim *sim, dirk_policy *policy, struct s
         while (step.outcome == SIM_RUNNING) {
             struct sim_observation seen;
             float action[SPEC_MAX_ACTION_SIZE];
-            sim->kind->observe(sim, &seen);
+            sim_observe(sim, &seen);
             TRY(policy ? dirk_policy_act(policy, seen.values, seen.count, action, error)
                        : sim->kind->expert(&seen, action, error));
             step = sim->kind->step(sim, action);
@@ -66,14 +127,31 @@ static dirk_status score_episodes(struct sim *sim, dirk_policy *policy, struct s
     return DIRK_OK;
 }
 
+static dirk_status find_cameras(const struct sim_kind *kind, const dirk_policy *policy, struct sim_cameras *cameras,
+                                dirk_error *error)
+{
+    const char *text = dirk_policy_info(policy);
+    json_auto_t *info = NULL;
+    TRY(fields_decode(text, strlen(text), "the policy's info", &info, error));
+    struct spec spec = {0};
+    dirk_status status = spec_parse(json_object_get(info, "spec"), &spec, error);
+    if (status == DIRK_OK)
+        status = outfit_cameras(kind, &spec, true, cameras, error);
+    spec_free(&spec);
+    return status;
+}
+
 dirk_status sim_evaluate(const struct sim_kind *kind, dirk_policy *policy, int episodes, struct sim_score *score,
                          dirk_error *error)
 {
     *score = (struct sim_score){.episodes = episodes};
-    struct sim *sim = kind->open(false);
+    struct sim_cameras cameras = {0};
+    if (policy)
+        TRY(find_cameras(kind, policy, &cameras, error));
+    struct sim *sim = sim_open(kind, cameras);
     if (!sim)
         return FAIL_NO_MEMORY(error);
     dirk_status status = score_episodes(sim, policy, score, error);
-    kind->close(sim);
+    sim_close(sim);
     return status;
 }

@@ -2,6 +2,7 @@
  * in the commands of client/cli/robot.c. */
 #pragma once
 
+#include "client/sim/render/scene.h"
 #include "dirk_policy.h"
 #include "schema/spec.h"
 
@@ -18,29 +19,61 @@ struct sim_step {
     enum sim_outcome outcome; /* every episode ends, whatever the actions */
 };
 
+/* The random streams of an episode's seed. Scenery has its own, so that rendering changes nothing else. */
+enum { SIM_LAYOUT_STREAM, SIM_NOISE_STREAM, SIM_SCENERY_STREAM };
+
+enum sim_side { SIM_LEFT = -1, SIM_FRONT, SIM_RIGHT };
+
+/* What is rendered. With a width of 0, observations hold vectors only; nothing else differs. */
+struct sim_cameras {
+    int width, height;
+    bool sides;
+};
+
 /* A simulator's state starts with this. It is for one thread at a time. */
 struct sim {
     const struct sim_kind *kind;
+    struct sim_cameras cameras;
+    struct scene *scene; /* owned, or NULL without cameras */
+    uint8_t *frames;     /* owned */
 };
 
 struct sim_kind {
     const char *name;
     const char *default_task;
     const char *episode_noun; /* what a seed makes, in the plural: "tracks" */
-    /* The task's spec as a new object, or NULL without memory. */
+    size_t size;              /* of its state, which starts as zeros */
+    const struct lens *lens;
+    /* The task's spec without its cameras, as a new object, or NULL without memory. */
     json_t *(*spec)(void);
-    /* NULL without memory. Without `camera`, observations hold vectors only; nothing else differs. */
-    struct sim *(*open)(bool camera);
-    void (*close)(struct sim *sim); /* takes NULL */
+    /* Optional: a side camera's `correction`, as a new value. */
+    json_t *(*correction)(enum sim_side side);
+    /* Optional: what drawing needs besides the scene. False without memory; `close` is called either way. */
+    bool (*open)(struct sim *sim);
+    void (*close)(struct sim *sim);
     /* The same seed and actions give the same episode. */
     void (*reset)(struct sim *sim, uint64_t seed);
+    /* Adds the vectors. */
     void (*observe)(struct sim *sim, struct sim_observation *observation);
+    /* Paints the scene's canvas. */
+    void (*draw)(struct sim *sim, enum sim_side side);
     struct sim_step (*step)(struct sim *sim, const float *action);
     /* The scripted expert. It sees an observation's vectors and nothing else, so it can label a claimed state. */
     dirk_status (*expert)(const struct sim_observation *observation, float *action, dirk_error *error);
 };
 
-extern const struct sim_kind sim_drive;
+extern const struct sim_kind sim_drive, sim_trail, sim_drone, sim_junction, sim_shuttle;
+
+/* NULL without memory. */
+struct sim *sim_open(const struct sim_kind *kind, struct sim_cameras cameras);
+void sim_close(struct sim *sim); /* takes NULL */
+
+void sim_observe(struct sim *sim, struct sim_observation *observation);
+
+const char *sim_camera_field(enum sim_side side);
+
+/* `values` stays the simulator's. */
+void sim_add_vector(struct sim_observation *observation, const char *field, const float *values, size_t size);
 
 /* Finds a field of `size` floats. */
 dirk_status sim_find_vector(const struct sim_observation *observation, const char *field, size_t size,

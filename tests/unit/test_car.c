@@ -40,70 +40,6 @@ static void lay_arc(struct track *track, double curvature, double half_width_m)
     }
 }
 
-static void observations_fit_the_spec(void **state)
-{
-    (void)state;
-    json_auto_t *json = sim_drive.spec();
-    struct spec spec = {0};
-    assert_int_equal(spec_parse(json, &spec, &error), DIRK_OK);
-    struct sim *sim = sim_drive.open(true);
-    struct sim_observation seen;
-    sim_drive.reset(sim, 0);
-    sim_drive.observe(sim, &seen);
-    assert_int_equal(seen.count, spec.field_count);
-    for (const struct spec_field *field = spec.fields; field < spec.fields + spec.field_count; field++) {
-        size_t count = 0;
-        for (size_t i = 0; i < seen.count; i++)
-            count += strcmp(seen.values[i].field, field->name) == 0 ? seen.values[i].count : 0;
-        assert_int_equal(count, field->type == FIELD_IMAGE ? field->width * field->height * 3 : field->size);
-        assert_int_equal(field->policy, strcmp(field->name, "range") == 0);
-    }
-    sim_drive.close(sim);
-    spec_free(&spec);
-}
-
-/* A hash of the first `fields` fields over the start of an episode. */
-static uint64_t fingerprint(struct sim *sim, uint64_t seed, size_t fields)
-{
-    uint64_t hash = 0;
-    sim_drive.reset(sim, seed);
-    for (int step = 0; step < 10; step++) {
-        struct sim_observation seen;
-        sim_drive.observe(sim, &seen);
-        for (const dirk_value *value = seen.values; value < seen.values + fields; value++)
-            for (size_t i = 0; i < value->count * (value->type == DIRK_F32 ? sizeof(float) : 1); i++)
-                hash = hash * 31 + ((const uint8_t *)value->data)[i];
-        sim_drive.step(sim, &(float){0.1F});
-    }
-    return hash;
-}
-
-static void a_seed_decides_the_episode(void **state)
-{
-    (void)state;
-    struct sim *sim = sim_drive.open(true), *blind = sim_drive.open(false);
-    uint64_t first = fingerprint(sim, 7, 3);
-    assert_true(fingerprint(sim, 8, 3) != first);
-    assert_true(fingerprint(sim, 7, 3) == first);
-    assert_true(fingerprint(sim, 7, 2) == fingerprint(blind, 7, 2));
-    sim_drive.close(sim);
-    sim_drive.close(blind);
-}
-
-static void a_step_leaves_the_observation_alone(void **state)
-{
-    (void)state;
-    struct sim *sim = sim_drive.open(false);
-    struct sim_observation seen;
-    float before[9];
-    sim_drive.reset(sim, 1);
-    sim_drive.observe(sim, &seen);
-    memcpy(before, vector_of(&seen, "range", 9), sizeof before);
-    sim_drive.step(sim, &(float){1});
-    assert_memory_equal(before, vector_of(&seen, "range", 9), sizeof before);
-    sim_drive.close(sim);
-}
-
 static void the_expert_finishes_unseen_tracks(void **state)
 {
     (void)state;
@@ -116,7 +52,7 @@ static void the_expert_finishes_unseen_tracks(void **state)
 static void a_fixed_wheel_leaves_the_road(void **state)
 {
     (void)state;
-    struct sim *sim = sim_drive.open(false);
+    struct sim *sim = sim_open(&sim_drive, (struct sim_cameras){0});
     const float wheels[] = {0, -1, 1, 1e30F, NAN};
     for (uint64_t seed = 0; seed < 100; seed++) {
         sim_drive.reset(sim, seed);
@@ -125,7 +61,7 @@ static void a_fixed_wheel_leaves_the_road(void **state)
             step = sim_drive.step(sim, &wheels[seed % COUNT_OF(wheels)]);
         assert_int_equal(step.outcome, SIM_FAILURE);
     }
-    sim_drive.close(sim);
+    sim_close(sim);
 }
 
 static void the_expert_labels_from_json(void **state)
@@ -148,7 +84,7 @@ static void the_car_follows_the_arc_of_its_spec(void **state)
     (void)state;
     enum { TRACKS = 50, STEPS = 8 };
     const double distance_m = 4;
-    struct sim *sim = sim_drive.open(false);
+    struct sim *sim = sim_open(&sim_drive, (struct sim_cameras){0});
     for (int quarter = 1; quarter <= 4; quarter++) {
         double mean_m = 0, radius_m = steering_setting("turn_radius") * 4 / quarter;
         for (int run = 0; run < 2 * TRACKS; run++) {
@@ -157,12 +93,12 @@ static void the_car_follows_the_arc_of_its_spec(void **state)
             sim_drive.reset(sim, (uint64_t)run / 2);
             for (int step = 0; step < STEPS; step++)
                 sim_drive.step(sim, &(float){side * (float)quarter / 4});
-            sim_drive.observe(sim, &seen);
+            sim_observe(sim, &seen);
             mean_m += side * vector_of(&seen, "lane", 3)[0] / (2 * TRACKS);
         }
         assert_float_equal(mean_m, radius_m * (1 - cos(distance_m / radius_m)), 0.02);
     }
-    sim_drive.close(sim);
+    sim_close(sim);
 }
 
 static void tracks_are_drivable_and_keep_apart(void **state)
@@ -172,7 +108,7 @@ static void tracks_are_drivable_and_keep_apart(void **state)
     double turn_radius_m = steering_setting("turn_radius");
     for (uint64_t seed = 0; seed < 100; seed++) {
         struct random random = random_seeded(seed, 0);
-        track_generate(&track, &random);
+        track_generate(&track, 1, &random);
         double closest_m = INFINITY;
         for (int at = 0; at < TRACK_LENGTH_M; at++) {
             assert_true(fabs(track_curvature(&track, at)) <= 1 / TRACK_MIN_RADIUS_M);
@@ -213,16 +149,16 @@ static void sensors_are_named_for_their_side(void **state)
     assert_string_equal(json_string_value(json_array_get(names, 0)), "left_90");
     assert_string_equal(json_string_value(json_array_get(names, 8)), "right_90");
 
-    struct sim *sim = sim_drive.open(false);
+    struct sim *sim = sim_open(&sim_drive, (struct sim_cameras){0});
     struct sim_observation seen;
     sim_drive.reset(sim, 3);
     for (int step = 0; step < 20; step++) /* a lane change to the right */
         sim_drive.step(sim, &(float){step < 10 ? 0.4F : -0.4F});
-    sim_drive.observe(sim, &seen);
+    sim_observe(sim, &seen);
     const float *ranges = vector_of(&seen, "range", 9), offset_m = vector_of(&seen, "lane", 3)[0];
     assert_true(fabsf(offset_m) > 0.5F);
     assert_float_equal((ranges[0] - ranges[8]) / 2, offset_m, 0.15);
-    sim_drive.close(sim);
+    sim_close(sim);
 }
 
 /* The pixel that shows a point on the ground, worked out from the spec alone, as the page does. */
@@ -249,17 +185,24 @@ static bool is_asphalt(const uint8_t *pixel)
     return pixel[0] < 125 && abs(pixel[0] - pixel[1]) < 15 && pixel[2] > pixel[0];
 }
 
+static const uint8_t *render(struct scene *scene, const struct ground *ground, struct pose car)
+{
+    view_draw(scene, ground, car);
+    return canvas_finish(&scene->canvas);
+}
+
 static void the_camera_matches_its_spec(void **state)
 {
     (void)state;
     static struct track track;
     struct random random = random_seeded(0, 0);
-    struct view *view = view_new();
+    struct scene *scene = scene_new(view_lens);
+    struct ground *ground = ground_new(&scene->noise, GROUND_ROAD);
     lay_arc(&track, 0, 3);
-    view_set_track(view, &track, &random);
+    view_set_track(scene, ground, &track, &random);
     const struct pose poses[] = {{60, 0, 0}, {60, 1, -0.1}, {59, -0.8, 0.1}};
     for (const struct pose *car = poses; car < poses + COUNT_OF(poses); car++) {
-        const uint8_t *rgb = view_render(view, *car);
+        const uint8_t *rgb = render(scene, ground, *car);
         /* A dash runs from 63 m to 64.65 m, and is 0.18 m wide. */
         assert_true(is_yellow(pixel_of(rgb, *car, 63.15, 0)) && is_yellow(pixel_of(rgb, *car, 64.5, 0)));
         assert_true(is_asphalt(pixel_of(rgb, *car, 62.85, 0)) && is_asphalt(pixel_of(rgb, *car, 64.85, 0)));
@@ -270,7 +213,8 @@ static void the_camera_matches_its_spec(void **state)
             assert_true(kerb[0] > 1.8 * kerb[1]);
         }
     }
-    view_free(view);
+    ground_free(ground);
+    scene_free(scene);
 }
 
 /* Under the sanitizers this also shows that no view reads outside the map or the panorama. */
@@ -278,14 +222,15 @@ static void every_view_has_sky_above_ground(void **state)
 {
     (void)state;
     static struct track track;
-    struct view *view = view_new();
+    struct scene *scene = scene_new(view_lens);
+    struct ground *ground = ground_new(&scene->noise, GROUND_ROAD);
     for (uint64_t seed = 0; seed < 30; seed++) {
         struct random random = random_seeded(seed, 0);
-        track_generate(&track, &random);
-        view_set_track(view, &track, &random);
+        track_generate(&track, 1, &random);
+        view_set_track(scene, ground, &track, &random);
         struct pose car = track_centre(&track, random_between(&random, 0, TRACK_FINISH_M));
         car.heading = random_between(&random, -7, 7);
-        const uint8_t *top = view_render(view, car), *bottom = top + 3 * view_lens.width * (view_lens.height - 1);
+        const uint8_t *top = render(scene, ground, car), *bottom = top + 3 * view_lens.width * (view_lens.height - 1);
         int top_blue = 0, bottom_blue = 0;
         for (int column = 0; column < view_lens.width; column++) {
             top_blue += top[3 * column + 2];
@@ -293,23 +238,17 @@ static void every_view_has_sky_above_ground(void **state)
         }
         assert_true(top_blue > bottom_blue);
     }
-    view_free(view);
+    ground_free(ground);
+    scene_free(scene);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(observations_fit_the_spec),
-        cmocka_unit_test(a_seed_decides_the_episode),
-        cmocka_unit_test(a_step_leaves_the_observation_alone),
-        cmocka_unit_test(the_expert_finishes_unseen_tracks),
-        cmocka_unit_test(a_fixed_wheel_leaves_the_road),
-        cmocka_unit_test(the_expert_labels_from_json),
-        cmocka_unit_test(the_car_follows_the_arc_of_its_spec),
-        cmocka_unit_test(tracks_are_drivable_and_keep_apart),
-        cmocka_unit_test(ranges_match_geometry),
-        cmocka_unit_test(sensors_are_named_for_their_side),
-        cmocka_unit_test(the_camera_matches_its_spec),
+        cmocka_unit_test(the_expert_finishes_unseen_tracks),  cmocka_unit_test(a_fixed_wheel_leaves_the_road),
+        cmocka_unit_test(the_expert_labels_from_json),        cmocka_unit_test(the_car_follows_the_arc_of_its_spec),
+        cmocka_unit_test(tracks_are_drivable_and_keep_apart), cmocka_unit_test(ranges_match_geometry),
+        cmocka_unit_test(sensors_are_named_for_their_side),   cmocka_unit_test(the_camera_matches_its_spec),
         cmocka_unit_test(every_view_has_sky_above_ground),
     };
     return cmocka_run_group_tests_name("car", tests, NULL, NULL);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "client/sim/render/sky.h"
+#include "client/sim/render/turf.h"
 
 /* Road coordinates are mapped this far from the centre line, which is less than any bend's radius. */
 enum { REACH_M = 10, MARGIN_M = 40, MAX_SIDE_M = TRACK_LENGTH_M + 2 * MARGIN_M + 2 };
@@ -22,16 +22,19 @@ enum { OFFSET_M, ALONG_M, HALF_WIDTH_M, LIGHT };
 
 struct ground {
     const struct noise *noise;
+    enum ground_kind kind;
     double origin_x, origin_y;
     int columns, rows;
     cell cells[MAX_SIDE_M * MAX_SIDE_M];
 };
 
-struct ground *ground_new(const struct noise *noise)
+struct ground *ground_new(const struct noise *noise, enum ground_kind kind)
 {
     struct ground *ground = calloc(1, sizeof *ground);
-    if (ground)
-        ground->noise = noise;
+    if (!ground)
+        return NULL;
+    ground->noise = noise;
+    ground->kind = kind;
     return ground;
 }
 
@@ -90,7 +93,7 @@ double ground_clearance_m(const struct ground *ground, double x, double y)
     return near ? fabsf((*near)[OFFSET_M]) - (*near)[HALF_WIDTH_M] : FAR_M;
 }
 
-void ground_add_shadow(struct ground *ground, double x, double y, double radius_m)
+static void add_shadow(struct ground *ground, double x, double y, double radius_m)
 {
     x -= ground->origin_x;
     y -= ground->origin_y;
@@ -100,6 +103,12 @@ void ground_add_shadow(struct ground *ground, double x, double y, double radius_
             float depth = clamp_unit((float)(radius_m + 0.3 - hypot(column - x, row - y)));
             (*here)[LIGHT] = fminf((*here)[LIGHT], 1 - 0.3F * depth);
         }
+}
+
+void ground_add_plant(struct ground *ground, struct scene *scene, struct prop plant)
+{
+    scene_add(scene, plant);
+    add_shadow(ground, plant.x, plant.y + 0.1 * plant.height_m, (plant.shape == PROP_BUSH ? 1 : 0.36) * plant.height_m);
 }
 
 /* The share of a pixel that stripes cover, where each takes up the first `duty` of a period. */
@@ -162,20 +171,11 @@ static inline color paint_roadside(color grass, cell place, cell blur, float gra
     return paint;
 }
 
-/* A row of pixels, as a line across the map. */
-struct scan {
-    float x, y;             /* of the first pixel */
-    float step_x, step_y;   /* to the next pixel */
-    float depth_x, depth_y; /* from the row's lower edge to its upper one */
-    float run_m;
-    float haze;
-    float grain, patchiness; /* textures fade out where pixels grow larger than their detail */
-};
-
-static inline color paint_grass(const struct ground *ground, const struct scan *scan, float x, float y, float grain)
+/* Trodden earth, which frays into the grass. */
+static inline color paint_trail(color grass, float beyond_m, float pixel_m, float grain)
 {
-    float patch = scan->patchiness * noise_at(ground->noise, 0.9F * x, 0.9F * y);
-    return color_mix((color){84, 142, 62}, (color){138, 174, 78}, 0.5F + 0.55F * patch + 0.3F * grain);
+    float earth = clamp_unit((0.25F * grain - beyond_m) / (0.3F + pixel_m) + 0.5F);
+    return color_mix(grass, (color){158, 128, 92} * (1 + 0.12F * grain), earth);
 }
 
 /* Sets `*plain` if no marking or edge lies within a run of the pixel. */
@@ -183,10 +183,10 @@ static inline color paint_pixel(const struct ground *ground, const struct scan *
 {
     float x = scan->x + (float)column * scan->step_x, y = scan->y + (float)column * scan->step_y;
     *plain = true;
-    float grain = scan->grain > 0 ? scan->grain * noise_at(ground->noise, 22 * x, 22 * y) : 0;
+    float grain = turf_grain(ground->noise, scan, x, y);
     const cell *upper = cells_around(ground, x, y);
     if (!upper)
-        return paint_grass(ground, scan, x, y, grain);
+        return turf_grass(ground->noise, scan, x, y, grain);
     const cell *lower = upper + ground->columns;
     float across = x - (float)(int)x, down = y - (float)(int)y;
     cell above = upper[0] + (upper[1] - upper[0]) * across, below = lower[0] + (lower[1] - lower[0]) * across;
@@ -194,18 +194,22 @@ static inline color paint_pixel(const struct ground *ground, const struct scan *
     float beyond = fabsf(place[OFFSET_M]) - place[HALF_WIDTH_M];
     bool unmapped = (upper[0] + upper[1] + lower[0] + lower[1])[OFFSET_M] > FAR_M / 2;
     if (unmapped)
-        return paint_grass(ground, scan, x, y, grain) * place[LIGHT];
+        return turf_grass(ground->noise, scan, x, y, grain) * place[LIGHT];
 
     cell per_x = upper[1] - upper[0];
     cell sideways = per_x * scan->step_x + per_y * scan->step_y, onward = per_x * scan->depth_x + per_y * scan->depth_y;
     cell squared = sideways * sideways + onward * onward;
     cell blur = {1.2F * sqrtf(squared[OFFSET_M]) + 0.005F, sqrtf(squared[ALONG_M]) + 0.02F};
-    float margin = scan->run_m + blur[OFFSET_M];
-    *plain = beyond > ROADSIDE_WIDTH_M + margin || is_bare_asphalt(place, margin, scan->run_m + blur[ALONG_M]);
+    float run_m = RUN_PX * scan->pixel_m, margin = run_m + blur[OFFSET_M];
+    if (ground->kind == GROUND_TRAIL) {
+        *plain = fabsf(beyond) > 0.5F + margin;
+        return paint_trail(turf_grass(ground->noise, scan, x, y, grain), beyond, blur[OFFSET_M], grain) * place[LIGHT];
+    }
+    *plain = beyond > ROADSIDE_WIDTH_M + margin || is_bare_asphalt(place, margin, run_m + blur[ALONG_M]);
     float asphalt = clamp_unit(0.5F - beyond / blur[OFFSET_M]);
     color paint = {0};
     if (asphalt < 1) {
-        paint = paint_grass(ground, scan, x, y, grain);
+        paint = turf_grass(ground->noise, scan, x, y, grain);
         if (beyond < ROADSIDE_WIDTH_M + blur[OFFSET_M])
             paint = paint_roadside(paint, place, blur, grain);
     }
@@ -231,24 +235,10 @@ static void draw_row(const struct ground *ground, const struct scan *scan, color
 
 void ground_draw(const struct ground *ground, struct canvas *canvas, const struct lens *lens, struct pose eye)
 {
-    double focal_px = lens_focal_px(lens), c = cos(eye.heading), s = sin(eye.heading);
+    eye.x -= ground->origin_x;
+    eye.y -= ground->origin_y;
     for (int row = lens_first_ground_row(lens); row < lens->height; row++) {
-        struct lens_row ray = lens_row(lens, row + 0.5);
-        double down = fmax(ray.down, 1e-3), reach = lens->height_m / down;
-        double pixel_m = reach / focal_px, row_m = pixel_m / down;
-        struct pose first = pose_moved(eye, reach * ray.ahead, (0.5 - lens->width / 2.0) * pixel_m);
-        const struct scan scan = {
-            .x = (float)(first.x - ground->origin_x),
-            .y = (float)(first.y - ground->origin_y),
-            .step_x = (float)(-s * pixel_m),
-            .step_y = (float)(c * pixel_m),
-            .depth_x = (float)(c * row_m),
-            .depth_y = (float)(s * row_m),
-            .run_m = (float)(RUN_PX * pixel_m),
-            .haze = sky_haze_share(reach * ray.ahead),
-            .grain = clamp_unit((float)(1 - row_m / 0.7)),
-            .patchiness = clamp_unit((float)(1 - row_m / 40)),
-        };
+        const struct scan scan = turf_scan(lens, eye, row);
         draw_row(ground, &scan, canvas->pixels + row * canvas->width, canvas->width);
     }
 }

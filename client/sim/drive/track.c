@@ -42,13 +42,14 @@ static void choose_widths(struct track *track, struct random *random)
     }
 }
 
-void track_generate(struct track *track, struct random *random)
+void track_generate(struct track *track, double width_share, struct random *random)
 {
     choose_headings(track, random);
     choose_widths(track, random);
     struct pose last = {0};
     for (int at = 0; at <= TRACK_LENGTH_M; at++) {
         struct track_point *point = &track->points[at];
+        point->half_width_m *= width_share;
         double chord = (last.heading + point->centre.heading) / 2;
         last = point->centre = (struct pose){last.x + cos(chord), last.y + sin(chord), point->centre.heading};
         point->edges[0] = pose_moved(last, 0, -point->half_width_m);

@@ -25,7 +25,8 @@ struct track_place {
     double offset_m; /* to the right of the centre line */
 };
 
-void track_generate(struct track *track, struct random *random);
+/* `width_share` is 1 for a road, and less for a trail. */
+void track_generate(struct track *track, double width_share, struct random *random);
 
 struct pose track_centre(const struct track *track, double along_m);
 double track_half_width_m(const struct track *track, double along_m);

@@ -90,6 +90,43 @@ static void draw_post(const struct brush *brush)
     draw_taper(brush, 0.66F, 0.064F, 0.86F, 0.062F, (color){226, 64, 50}, (color){160, 40, 38});
 }
 
+static void draw_ball(const struct brush *brush, float up, float radius, color lit, color shaded)
+{
+    struct span at = span_at(brush, 0, up, radius);
+    canvas_ball(brush->canvas, at.x, at.y, at.half_width, hazed(brush, lit), hazed(brush, shaded));
+}
+
+/* A stroke of one colour, which may slant. */
+static void draw_stroke(const struct brush *brush, struct span top, struct span bottom, color paint)
+{
+    canvas_trapezoid(brush->canvas, span_at(brush, top.x, top.y, top.half_width),
+                     span_at(brush, bottom.x, bottom.y, bottom.half_width), hazed(brush, paint), hazed(brush, paint));
+}
+
+static void draw_sign(const struct brush *brush)
+{
+    const color white = {255, 255, 252};
+    const float side = brush->prop->variety > 0.5F ? 1 : -1, middle = 0.74F, head = 0.075F;
+    draw_taper(brush, 0, 0.018F, middle, 0.018F, (color){190, 194, 200}, (color){110, 114, 122});
+    draw_ball(brush, middle, 0.23F, (color){40, 104, 214}, (color){24, 72, 170});
+    draw_stroke(brush, (struct span){-0.06F * side, middle + 0.04F, 0.1F},
+                (struct span){-0.06F * side, middle - 0.04F, 0.1F}, white);
+    const float base = 0.03F * side, centre = base + head * side;
+    draw_stroke(brush, (struct span){base, middle + 0.13F, 0}, (struct span){centre, middle - 0.01F, head}, white);
+    draw_stroke(brush, (struct span){centre, middle + 0.01F, head}, (struct span){base, middle - 0.13F, 0}, white);
+}
+
+static void draw_person(const struct brush *brush)
+{
+    const color coat = color_mix((color){240, 170, 40}, (color){190, 60, 150}, brush->prop->variety);
+    const float stride = 0.05F + 0.06F * fabsf(sinf(4 * (float)brush->prop->y));
+    for (int leg = -1; leg <= 1; leg += 2)
+        draw_stroke(brush, (struct span){0.04F * (float)leg, 0.5F, 0.05F}, (struct span){stride * (float)leg, 0, 0.04F},
+                    (color){36, 48, 84});
+    draw_taper(brush, 0.46F, 0.11F, 0.84F, 0.13F, coat, coat * 0.7F);
+    draw_ball(brush, 0.92F, 0.08F, (color){214, 166, 128}, (color){150, 104, 78});
+}
+
 /* An insertion sort, since the order hardly changes from one frame to the next. */
 static void sort_back_to_front(struct prop *props, size_t count)
 {
@@ -104,8 +141,9 @@ static void sort_back_to_front(struct prop *props, size_t count)
 
 void props_draw(struct prop *props, size_t count, struct canvas *canvas, const struct lens *lens, struct pose eye)
 {
-    static void (*const draw[])(const struct brush *) = {
-        [PROP_FIR] = draw_fir, [PROP_OAK] = draw_oak, [PROP_BUSH] = draw_bush, [PROP_POST] = draw_post};
+    static void (*const draw[])(const struct brush *) = {[PROP_FIR] = draw_fir,   [PROP_OAK] = draw_oak,
+                                                         [PROP_BUSH] = draw_bush, [PROP_POST] = draw_post,
+                                                         [PROP_SIGN] = draw_sign, [PROP_PERSON] = draw_person};
     for (size_t i = 0; i < count; i++)
         props[i].seen = pose_relative(eye, props[i].x, props[i].y);
     sort_back_to_front(props, count);

@@ -1,0 +1,82 @@
+#include "client/sim/outfit.h"
+
+#include <stdlib.h>
+
+enum { LEAST_WIDTH_PX = 32 };
+
+json_t *outfit_vector(const struct quantity *values, size_t size, bool policy)
+{
+    json_t *names = json_array(), *units = json_array();
+    for (size_t i = 0; i < size; i++) {
+        json_array_append_new(names, json_string(values[i].name));
+        json_array_append_new(units, json_string(values[i].unit));
+    }
+    return json_pack("{ss sI so so so*}", "type", "vector", "size", (json_int_t)size, "names", names, "units", units,
+                     "policy", policy ? NULL : json_false());
+}
+
+static json_t *image_field(const struct sim_kind *kind, enum sim_side side, bool policy)
+{
+    return json_pack("{ss si si sb sb ss* so*}", "type", "image", "width", kind->lens->width, "height",
+                     kind->lens->height, "policy", policy, "optional", true, "view_of",
+                     side ? sim_camera_field(SIM_FRONT) : NULL, "correction", side ? kind->correction(side) : NULL);
+}
+
+dirk_status outfit_spec(const struct sim_kind *kind, struct outfit outfit, json_t **spec, dirk_error *error)
+{
+    *spec = kind->spec();
+    if (outfit.sides && !kind->correction)
+        return FAIL(error, DIRK_INVALID, "the robot %s has no side cameras", kind->name);
+    json_auto_t *fields = json_object();
+    json_t *vectors = json_object_get(*spec, "observation"), *vector;
+    const char *name;
+    bool sees_vector = false, failed = false;
+    json_object_foreach (vectors, name, vector) {
+        if (outfit.from_camera || outfit.sides)
+            failed |= json_object_set_new(vector, "policy", json_false()) != 0;
+        sees_vector |= !json_is_false(json_object_get(vector, "policy"));
+    }
+    if (!outfit.camera && vectors && !sees_vector)
+        return FAIL(error, DIRK_INVALID, "this robot's policy has only its camera to see by, so it needs frames");
+    if (outfit.camera)
+        failed |= json_object_set_new(fields, sim_camera_field(SIM_FRONT), image_field(kind, SIM_FRONT, !sees_vector));
+    for (int side = SIM_LEFT; outfit.sides && side <= SIM_RIGHT; side += 2)
+        failed |= json_object_set_new(fields, sim_camera_field(side), image_field(kind, side, false)) != 0;
+    if (failed || json_object_update(fields, vectors) || json_object_set(*spec, "observation", fields))
+        return FAIL_NO_MEMORY(error);
+    return DIRK_OK;
+}
+
+static const struct spec_field *find_image(const struct spec *spec, enum sim_side side)
+{
+    int index = spec_find_field(spec, sim_camera_field(side));
+    return index >= 0 && spec->fields[index].type == FIELD_IMAGE ? &spec->fields[index] : NULL;
+}
+
+static bool match(const struct spec_field *side, const struct spec_field *front)
+{
+    return side && side->width == front->width && side->height == front->height;
+}
+
+dirk_status outfit_cameras(const struct sim_kind *kind, const struct spec *spec, bool for_policy,
+                           struct sim_cameras *cameras, dirk_error *error)
+{
+    *cameras = (struct sim_cameras){0};
+    const struct spec_field *front = find_image(spec, SIM_FRONT), *left = find_image(spec, SIM_LEFT),
+                            *right = find_image(spec, SIM_RIGHT);
+    if (!front)
+        return DIRK_OK;
+    const struct lens *lens = kind->lens;
+    if (front->width < LEAST_WIDTH_PX || labs(front->height * lens->width - front->width * lens->height) > lens->width)
+        return FAIL(error, DIRK_CONFLICT, "observation.%s: this robot's frames have the shape of %dx%d, from %d wide",
+                    front->name, lens->width, lens->height, LEAST_WIDTH_PX);
+    if ((left || right) && !kind->correction)
+        return FAIL(error, DIRK_CONFLICT, "the robot %s has no side cameras", kind->name);
+    if ((left || right) && !(match(left, front) && match(right, front)))
+        return FAIL(error, DIRK_CONFLICT, "this robot has both `left` and `right` or neither, of the size of `%s`",
+                    front->name);
+    bool sides = left && right && (!for_policy || left->policy || right->policy);
+    if (!for_policy || front->policy || sides)
+        *cameras = (struct sim_cameras){(int)front->width, (int)front->height, sides};
+    return DIRK_OK;
+}

@@ -1,0 +1,24 @@
+/* A built-in robot's spec, with the cameras that it is fitted with; and back, the cameras that a spec asks for. */
+#pragma once
+
+#include "client/sim/sim.h"
+
+struct outfit {
+    bool camera;
+    bool from_camera; /* the policy sees the camera, and no vector. So it is anyway where it has no vector to see. */
+    bool sides;       /* implies `from_camera` */
+};
+
+/* The caller owns `*spec`, whether or not it succeeds. */
+dirk_status outfit_spec(const struct sim_kind *kind, struct outfit outfit, json_t **spec, dirk_error *error);
+
+/* DIRK_CONFLICT for frames that the robot cannot render. With `for_policy`, only those that a policy sees count. */
+dirk_status outfit_cameras(const struct sim_kind *kind, const struct spec *spec, bool for_policy,
+                           struct sim_cameras *cameras, dirk_error *error);
+
+struct quantity {
+    const char *name, *unit;
+};
+
+/* A vector field of a spec, as a new object. */
+json_t *outfit_vector(const struct quantity *values, size_t size, bool policy);
