@@ -158,6 +158,18 @@ def test_discrete_actions_are_indexes(server, client):
     assert dataset.action.tolist() == [0, 2] * 3 and dataset.action.dtype == np.int64
 
 
+@pytest.mark.parametrize("expert", [None, True])
+def test_side_cameras_stand_in_for_the_action(server, client, task, expert):
+    camera = {"type": "image", "width": 32, "height": 32}
+    observation = {"front": camera, "left": camera | {"view_of": "front", "correction": "right"}}
+    action = {"type": "discrete", "names": ["left", "straight", "right"]}
+    trail = client.create_task("trail", {"observation": observation, "action": action})
+    trail.upload(dict.fromkeys(observation, np.zeros((2, 32, 32, 3), np.uint8)), expert=expert)
+    assert [row["action"] for row in server.operator.rows("trail")] == [1, 1]
+    with pytest.raises(dirk.InvalidError, match="action: is required"):
+        task.upload([[0, 0]], expert=expert)
+
+
 def test_a_dataset_version_is_read_as_arrays(server, task):
     assert len(task.dataset()) == 0
     task.upload(STATES, ACTIONS, expert=True, id="a", expert_name="expert-1")

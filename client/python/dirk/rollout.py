@@ -70,6 +70,8 @@ def encode(
             tensors[name] = _actions(spec, value, name) if name.endswith("action") else _rows(value, name)
     if "action" in tensors and "expert" in tensors and tensors["expert"].ndim == 0:
         tensors["expert"] = np.full(len(tensors["action"]), tensors["expert"])
+    elif "expert" in tensors and tensors["expert"].ndim == 0:
+        whole = {**whole, "expert": bool(tensors.pop("expert"))}
     metadata = {
         name: value if isinstance(value, str) else to_json(value, name)
         for name, value in whole.items()

@@ -70,7 +70,7 @@ class Task:
     def upload(
         self,
         observation: values.ObservationLike,
-        action: ArrayLike,
+        action: ArrayLike | None = None,
         *,
         reward: ArrayLike | None = None,
         expert: ArrayLike | None = None,
@@ -88,6 +88,7 @@ class Task:
         """Uploads an episode whose arrays have one entry a step, and returns its id.
 
         `expert=True` makes it a demonstration. A frame is RGB pixels, a JPEG or a PNG, or None for "no new frame".
+        `action` may be left out where the task's side cameras imply it.
         """
         steps = {"action": action, "reward": reward, "expert": expert, "expert_action": expert_action, "time": time}
         whole = {
