@@ -19,6 +19,12 @@ size_t layout_claim_parameter(struct layout *layout, const char *layer, const ch
     return parameter.offset;
 }
 
+void layout_bound_last(struct layout *layout, float initial_bound)
+{
+    if (layout->parameters.size)
+        ((struct parameter *)(layout->parameters.data + layout->parameters.size))[-1].initial_bound = initial_bound;
+}
+
 size_t layout_claim_scratch(struct layout *layout, size_t per_row)
 {
     layout->scratch_per_row += per_row;

@@ -39,6 +39,8 @@ struct pass {
 /* Each returns the offset of its claim. */
 size_t layout_claim_parameter(struct layout *layout, const char *layer, const char *role, size_t rows, size_t columns,
                               float initial_bound);
+/* Gives the parameter that was claimed last another `initial_bound`. */
+void layout_bound_last(struct layout *layout, float initial_bound);
 size_t layout_claim_scratch(struct layout *layout, size_t per_row);
 /* Room in a training pass's `shared_scratch`, which holds nothing from one layer's work to the next. */
 void layout_need_shared_scratch(struct layout *layout, size_t floats);

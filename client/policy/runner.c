@@ -40,7 +40,7 @@ dirk_status runner_create(struct runner *runner, const struct model *model, dirk
     runner->trial = runner->plan + plan_size;
     for (size_t i = 0; i < model->members; i++)
         runner->passes[i] =
-            (struct pass){1, model_member(model, i), runner->scratch + i * scratch_size, .random = &runner->random};
+            (struct pass){1, model_member(model, i), runner->scratch + i * scratch_size, .random = &runner->draws};
     find_cameras(runner);
     runner_seed(runner, (uint64_t)model->spec.learner.seed);
     return DIRK_OK;
@@ -59,8 +59,15 @@ void runner_free(struct runner *runner)
     *runner = (struct runner){0};
 }
 
+static void forget_draws(struct runner *runner)
+{
+    runner->has_member = false;
+    runner->held_steps = 0;
+}
+
 void runner_reset(struct runner *runner)
 {
+    forget_draws(runner);
     runner->begun = false;
     runner->taken = 0;
     runner->seen = runner->unchanged = 0;
@@ -69,6 +76,7 @@ void runner_reset(struct runner *runner)
 void runner_seed(struct runner *runner, uint64_t seed)
 {
     runner->random = random_seeded(seed, ACTING_STREAM);
+    forget_draws(runner);
 }
 
 uint8_t *runner_picture(const struct runner *runner, size_t camera)
@@ -122,6 +130,7 @@ void runner_observe(struct runner *runner)
         runner->summaries[member] = NULL;
     }
     runner->begun = true;
+    runner->held_steps -= runner->held_steps > 0;
     runner->unchanged = UINT32_MAX;
 }
 
@@ -160,12 +169,24 @@ static bool plan_with(struct runner *runner, size_t first, size_t count, float *
     return true;
 }
 
+/* Members that favour different modes would dither if they took turns, so one has the whole episode. */
+static void renew_draws(struct runner *runner)
+{
+    if (!runner->has_member)
+        runner->member = random_below(&runner->random, runner->model->members);
+    runner->has_member = true;
+    if (runner->held_steps == 0) {
+        runner->held = (struct random){random_bits(&runner->random)};
+        runner->held_steps = runner->model->spec.learner.sampling.hold_steps;
+    }
+}
+
 static bool plan_together(struct runner *runner, float *plan)
 {
-    size_t members = runner->model->members;
-    if (runner->model->network.head->samples)
-        return plan_with(runner, random_below(&runner->random, members), 1, plan);
-    return plan_with(runner, 0, members, plan);
+    if (!runner->model->network.head->samples)
+        return plan_with(runner, 0, runner->model->members, plan);
+    runner->draws = runner->held;
+    return plan_with(runner, runner->member, 1, plan);
 }
 
 static void take_action(struct runner *runner)
@@ -179,6 +200,8 @@ static void take_action(struct runner *runner)
 dirk_status runner_decide(struct runner *runner, dirk_error *error)
 {
     runner->taken = 0;
+    if (runner->model->network.head->samples)
+        renew_draws(runner);
     if (!plan_together(runner, runner->plan))
         return FAIL(error, DIRK_INVALID, "the policy's output is not finite: its weights are too large");
     take_action(runner);
@@ -214,10 +237,18 @@ static double add_gap(const struct model *model, const float *own, const float *
     return sum;
 }
 
+void runner_approach(struct runner *runner, const float *label)
+{
+    const struct model *model = runner->model;
+    for (size_t draw = 1; model->network.head->samples && draw < COMPARED_DRAWS; draw++)
+        if (plan_with(runner, runner->member, 1, runner->trial) &&
+            add_gap(model, runner->trial, label, 0) < add_gap(model, runner->action, label, 0))
+            memcpy(runner->action, runner->trial, model->actions.size * sizeof *runner->action);
+}
+
 double runner_uncertainty(struct runner *runner)
 {
     const struct model *model = runner->model;
-    const struct random untouched = runner->random;
     float action[SPEC_MAX_ACTION_SIZE];
     if (model->spec.learner.chunk_executed > 1) /* `action` may be of a plan that was made steps ago */
         plan_together(runner, runner->trial);
@@ -232,7 +263,6 @@ double runner_uncertainty(struct runner *runner)
         }
         sum = least;
     }
-    runner->random = untouched;
     if (model->spec.action.discrete)
         return sum / (double)model->members;
     return sqrt(sum / (double)(model->members * model->actions.size));

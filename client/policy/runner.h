@@ -29,7 +29,14 @@ struct runner {
     bool begun;              /* the episode has had a step */
     float *plan, *trial;     /* [chunk, action size] */
     size_t taken;            /* of the plan's actions, or 0 for no plan */
+
+    /* For a head that samples. */
     struct random random;
+    bool has_member;
+    size_t member;       /* the one that acts in this episode */
+    struct random held;  /* from which each decision's draws start, until it is renewed */
+    int64_t held_steps;  /* that are left until then */
+    struct random draws; /* the passes' */
 };
 
 /* Call runner_free whether or not it succeeds. */
@@ -59,6 +66,10 @@ const float *runner_point(struct runner *runner);
  * actions. For a discrete action, the share of members that would choose otherwise. Where the head samples, a member's
  * own action is the nearest of several draws. It changes no later action. */
 double runner_uncertainty(struct runner *runner);
+
+/* After deciding: makes `action` the nearest to a label of several draws, if the head samples. Another right answer is
+ * no error. */
+void runner_approach(struct runner *runner, const float *label);
 
 /* The nearest float that is within the bounds of the action's value `index`. */
 float runner_clip(const struct spec_action *action, size_t index, double value);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "client/policy/chance.h"
 #include "client/policy/picture.h"
 
 enum { SEARCHES = 16 };
@@ -108,6 +109,18 @@ static void draw_rows(const struct dataset *dataset, struct random *random, size
             rows[i] += (dataset->weight_sums[rows[i] + left / 2 - 1] <= targets[i]) * (left / 2);
 }
 
+/* A row's steps share it, as they do their augmentation. */
+static void add_jitter(const struct filling *filling, struct random *random)
+{
+    const struct dataset *dataset = filling->dataset;
+    size_t count = filling->rows * dataset->input_size;
+    for (size_t i = 0; i < count; i++) {
+        float noise = dataset->jitter * chance_noise(random);
+        for (size_t step = 0; step < dataset->steps; step++)
+            filling->inputs[step * count + i] += noise;
+    }
+}
+
 struct batch dataset_draw(const struct dataset *dataset, size_t rows, struct random *random, float *room)
 {
     const struct filling filling = share_out(dataset, rows, room);
@@ -122,6 +135,8 @@ struct batch dataset_draw(const struct dataset *dataset, size_t rows, struct ran
         for (size_t i = 0; i < count; i++)
             fill_row(&filling, first + i, drawn[i], random);
     }
+    if (dataset->jitter > 0)
+        add_jitter(&filling, random);
     return as_batch(&filling);
 }
 

@@ -50,6 +50,7 @@ static dirk_status fit(struct model *model, struct replay *replay, const struct 
         size_t row = first + i * available / count;
         TRY(replay_held(replay, (struct moment){rows->origins[row].rollout, rows->origins[row].step}, error));
         TRY(runner_decide(runner, error));
+        runner_approach(runner, rows->actions + row * size);
         add_error(model, runner->action, rows->actions + row * size, sums);
     }
     for (size_t i = 0; i < size * size; i++)

@@ -1,0 +1,107 @@
+/* A conditional variational autoencoder. A recogniser finds the latent that explains a labeled plan, and a decoder
+ * makes the plan from it. The prior is the standard normal at every state, so a latent that is held keeps its meaning.
+ */
+#include "client/policy/chance.h"
+#include "client/policy/conditioned.h"
+#include "client/policy/heads.h"
+
+/* Differences between plans below about this, in spreads of the action, are noise and not worth a latent. */
+#define DECODER_SPREAD 0.15F
+/* Latents between two modes' decode to plans between them. Recognising the plan and decoding again moves it to one. */
+#define SETTLING_ROUNDS 2
+
+struct latent {
+    struct plan_shape plan;
+    size_t size;
+    struct conditioned recogniser; /* a plan → the latent's means, and the logarithms of its spreads */
+    struct conditioned decoder;
+    size_t noise, latent_slopes; /* in the scratch */
+};
+
+static void shape(void *self, const struct spec *spec, size_t width, struct layout *layout)
+{
+    struct latent *head = self;
+    *head = (struct latent){plan_shape_of(spec), (size_t)spec->learner.sampling.latent_size};
+    head->recogniser = conditioned_shape(layout, "head.recogniser", width, head->plan.values, 2 * head->size, 1);
+    head->decoder = conditioned_shape(layout, "head.decoder", width, head->size, head->plan.values, 1);
+    head->noise = layout_claim_scratch(layout, head->size);
+    head->latent_slopes = layout_claim_scratch(layout, head->size);
+}
+
+static const float *recognise(const struct latent *head, const struct pass *pass, const struct batch *batch,
+                              const float *summary)
+{
+    size_t values = head->plan.values;
+    float *plans = conditioned_begin(&head->recogniser, pass, summary);
+    memcpy(plans, batch->targets, pass->rows * values * sizeof *plans);
+    return conditioned_forward(&head->recogniser, pass);
+}
+
+static double learn(const void *self, const struct pass *pass, const struct batch *batch, const float *summary,
+                    float *summary_slopes)
+{
+    const struct latent *head = self;
+    size_t rows = pass->rows, size = head->size, values = head->plan.values;
+    const float *beliefs = recognise(head, pass, batch, summary);
+    float *latents = conditioned_begin(&head->decoder, pass, summary), *noise = pass_scratch(pass, head->noise);
+    chance_fill_noise(pass->random, rows * size, noise);
+    for (size_t row = 0, at = 0; row < rows; row++) {
+        const float *means = beliefs + 2 * row * size, *log_spreads = means + size;
+        for (size_t j = 0; j < size; j++, at++) {
+            noise[at] *= chance_exp(log_spreads[j]);
+            latents[at] = means[j] + noise[at];
+        }
+    }
+
+    /* The loss is the negative evidence bound, scaled so that its first term is the mean squared error. */
+    const float *plans = conditioned_forward(&head->decoder, pass);
+    float *misses = pass_scratch(pass, head->decoder.last.slopes), share = 1 / (float)(rows * values);
+    double loss = 0;
+    for (size_t row = 0; row < rows; row++)
+        plan_find_misses(head->plan, batch, row, plans + row * values, misses + row * values);
+    for (size_t i = 0; i < rows * values; i++) {
+        loss += share * misses[i] * misses[i];
+        misses[i] *= 2 * share;
+    }
+    float *latent_slopes = pass_scratch(pass, head->latent_slopes);
+    memset(summary_slopes, 0, rows * head->decoder.context.inputs * sizeof *summary_slopes);
+    conditioned_backward(&head->decoder, pass, summary, summary_slopes, latent_slopes);
+
+    float price = 2 * DECODER_SPREAD * DECODER_SPREAD * share;
+    for (size_t row = 0, at = 0; row < rows; row++) {
+        const float *means = beliefs + 2 * row * size, *log_spreads = means + size;
+        float *slopes = pass_scratch(pass, head->recogniser.last.slopes) + 2 * row * size;
+        for (size_t j = 0; j < size; j++, at++) {
+            float variance = chance_exp(2 * log_spreads[j]);
+            loss += price * ((means[j] * means[j] + variance - 1) / 2 - log_spreads[j]);
+            slopes[j] = latent_slopes[at] + price * means[j];
+            slopes[size + j] = latent_slopes[at] * noise[at] + price * (variance - 1);
+        }
+    }
+    conditioned_backward(&head->recogniser, pass, summary, summary_slopes, NULL);
+    return loss;
+}
+
+static void act(const void *self, size_t members, const struct pass *pass, const float *const *summary, float *plan)
+{
+    (void)members;
+    const struct latent *head = self;
+    size_t plan_bytes = head->plan.values * sizeof *plan;
+    float *latent = conditioned_begin(&head->decoder, pass, *summary);
+    float *shown = conditioned_begin(&head->recogniser, pass, *summary);
+    chance_fill_noise(pass->random, head->size, latent);
+    for (size_t round = 0; round < SETTLING_ROUNDS; round++) {
+        memcpy(shown, conditioned_forward(&head->decoder, pass), plan_bytes);
+        memcpy(latent, conditioned_forward(&head->recogniser, pass), head->size * sizeof *latent);
+    }
+    memcpy(plan, conditioned_forward(&head->decoder, pass), plan_bytes);
+}
+
+static void rescale(const void *self, float *parameters, size_t index, struct rescaling rescaling)
+{
+    const struct latent *head = self;
+    plan_rescale_inputs(head->plan, &head->recogniser.first, parameters, index, rescaling);
+    plan_rescale_outputs(head->plan, 1, &head->decoder.last, parameters, index, rescaling);
+}
+
+const struct head head_latent = {"latent", sizeof(struct latent), shape, learn, act, rescale, .samples = true};
