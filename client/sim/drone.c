@@ -19,7 +19,7 @@ enum { STEPS_PER_SECOND = 10, MAX_STEPS = 80 };
 #define BERTH_M 2.2     /* that the expert gives the tree */
 #define COMMITTED_M 0.6 /* a drone that heads this far to one side stays on it */
 #define EARLIEST_SWERVE_M 7.0
-#define LATEST_SWERVE_M 4.0
+#define LATEST_SWERVE_M 4.4
 
 static const struct lens lens = {.width = 320, .height = 180, .height_m = 2, .pitch_degrees = 10, .fov_degrees = 90};
 
