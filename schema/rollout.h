@@ -34,8 +34,12 @@ struct rollout {
     int source; /* enum source, or -1 without expert steps */
 };
 
-/* Call rollout_free whether or not these succeed. */
-dirk_status rollout_from_json(const struct spec *spec, json_t *json, struct rollout *rollout, dirk_error *error);
+/* Start from {0}, and call rollout_free whether or not these succeed. A NUL must follow `text`. */
+dirk_status rollout_from_json(const struct spec *spec, const char *text, size_t size, struct rollout *rollout,
+                              dirk_error *error);
+/* The same by Jansson alone, which has the last word on all that rollout_from_json cannot read quickly. */
+dirk_status rollout_from_plain_json(const struct spec *spec, const char *text, size_t size, struct rollout *rollout,
+                                    dirk_error *error);
 /* The rollout borrows from `data`. */
 dirk_status rollout_from_safetensors(const struct spec *spec, const void *data, size_t size, struct rollout *rollout,
                                      dirk_error *error);

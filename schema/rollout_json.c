@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "schema/json_tables.h"
 #include "schema/rollout.h"
 #include "schema/values.h"
 
@@ -27,12 +28,16 @@ static dirk_status append_step(const struct spec *spec, enum column_kind kind, s
     return room ? values_from_json(value, size, room, error) : FAIL_NO_MEMORY(error);
 }
 
-static dirk_status read_column(const struct spec *spec, const char *name, enum column_kind kind, size_t size,
-                               json_t *steps, struct tensors *tensors, dirk_error *error)
+static dirk_status read_column(const struct spec *spec, struct json_tables *tables, const char *name,
+                               enum column_kind kind, size_t size, json_t *steps, struct tensors *tensors,
+                               dirk_error *error)
 {
     static const enum dtype dtypes[] = {DTYPE_F64, DTYPE_F64, DTYPE_I32, DTYPE_BOOL};
     if (!steps || json_is_null(steps))
         return DIRK_OK;
+    struct json_table *table = json_tables_find(tables, steps);
+    if (table && kind == COLUMN_VECTORS)
+        return tensors_adopt(tensors, name, DTYPE_F64, table->width, &table->values, error);
     if (!json_is_array(steps))
         return FAIL(error, DIRK_INVALID, "%s: must be an array with one entry a step", name);
     struct buffer data = {0};
@@ -88,8 +93,8 @@ static dirk_status read_frames(const char *field, json_t *steps, struct tensors 
     return status;
 }
 
-static dirk_status read_observation(const struct spec *spec, json_t *observation, struct tensors *tensors,
-                                    dirk_error *error)
+static dirk_status read_observation(const struct spec *spec, struct json_tables *tables, json_t *observation,
+                                    struct tensors *tensors, dirk_error *error)
 {
     if (!json_is_object(observation))
         return FAIL(error, DIRK_INVALID, "observation: is required, as an object with an array for each field");
@@ -104,7 +109,7 @@ static dirk_status read_observation(const struct spec *spec, json_t *observation
         rollout_tensor_name(key, false, name);
         TRY(field->type == FIELD_IMAGE
                 ? read_frames(key, steps, tensors, error)
-                : read_column(spec, name, COLUMN_VECTORS, (size_t)field->size, steps, tensors, error));
+                : read_column(spec, tables, name, COLUMN_VECTORS, (size_t)field->size, steps, tensors, error));
     }
     return DIRK_OK;
 }
@@ -125,7 +130,8 @@ static void fill_unmeant_steps(json_t *expert_action, json_t *expert, json_t *ac
             json_array_set(expert_action, step, json_array_get(action, step));
 }
 
-dirk_status rollout_from_json(const struct spec *spec, json_t *json, struct rollout *rollout, dirk_error *error)
+static dirk_status read_rollout(const struct spec *spec, struct json_tables *tables, json_t *json,
+                                struct rollout *rollout, dirk_error *error)
 {
     struct tensors *tensors = &rollout->tensors;
     *tensors = (struct tensors){.metadata = json_copy(json)};
@@ -140,13 +146,42 @@ dirk_status rollout_from_json(const struct spec *spec, json_t *json, struct roll
     enum column_kind action_kind = spec->action.discrete ? COLUMN_INDEXES : COLUMN_VECTORS;
     size_t action_size = (size_t)spec->action.size;
     fill_unmeant_steps(expert_action, expert, action);
-    TRY(read_observation(spec, observation, tensors, error));
-    TRY(read_column(spec, "action", action_kind, action_size, action, tensors, error));
-    TRY(read_column(spec, "expert", COLUMN_FLAGS, 1, expert, tensors, error));
-    TRY(read_column(spec, "expert_action", action_kind, action_size, expert_action, tensors, error));
-    TRY(read_column(spec, "time", COLUMN_NUMBERS, 1, time, tensors, error));
-    TRY(read_column(spec, "reward", COLUMN_NUMBERS, 1, reward, tensors, error));
+    TRY(read_observation(spec, tables, observation, tensors, error));
+    TRY(read_column(spec, tables, "action", action_kind, action_size, action, tensors, error));
+    TRY(read_column(spec, tables, "expert", COLUMN_FLAGS, 1, expert, tensors, error));
+    TRY(read_column(spec, tables, "expert_action", action_kind, action_size, expert_action, tensors, error));
+    TRY(read_column(spec, tables, "time", COLUMN_NUMBERS, 1, time, tensors, error));
+    TRY(read_column(spec, tables, "reward", COLUMN_NUMBERS, 1, reward, tensors, error));
     return rollout_bind(spec, rollout, error);
+}
+
+static dirk_status read_text(const struct spec *spec, struct json_tables *tables, const void *text, size_t size,
+                             struct rollout *rollout, dirk_error *error)
+{
+    json_auto_t *json = NULL;
+    TRY(fields_decode(text, size, "the body", &json, error));
+    return read_rollout(spec, tables, json, rollout, error);
+}
+
+dirk_status rollout_from_plain_json(const struct spec *spec, const char *text, size_t size, struct rollout *rollout,
+                                    dirk_error *error)
+{
+    return read_text(spec, NULL, text, size, rollout, error);
+}
+
+dirk_status rollout_from_json(const struct spec *spec, const char *text, size_t size, struct rollout *rollout,
+                              dirk_error *error)
+{
+    struct json_tables tables = {0};
+    json_tables_lift(text, size, &tables);
+    bool done = tables.count && !tables.rest.failed &&
+                read_text(spec, &tables, tables.rest.data, tables.rest.size, rollout, error) == DIRK_OK;
+    json_tables_free(&tables);
+    if (done)
+        return DIRK_OK;
+    rollout_free(rollout);
+    error->status = DIRK_OK;
+    return rollout_from_plain_json(spec, text, size, rollout, error);
 }
 
 static json_t *write_value(const struct tensor *tensor, size_t index)

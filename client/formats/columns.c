@@ -79,7 +79,7 @@ static size_t find_column(const struct sheet *sheet, const char *name)
 {
     size_t column = sheet_find(sheet, name);
     double place;
-    const char *end = number_scan(name, 0x7f, &place);
+    const char *end = decimal_scan(name, 0x7f, &place);
     bool placed = column == NO_COLUMN && end && !*end && place >= 1 && place <= (double)sheet_columns(sheet);
     return placed ? (size_t)place - 1 : column;
 }

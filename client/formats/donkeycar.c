@@ -101,7 +101,7 @@ static dirk_status read_records(struct tub *tub, const char *name, int64_t index
         } else if (found && index >= 0) {
             status = tub_add_record(tub, &sheet, index, error);
         } else if (found) {
-            bool numbered = number_scan(sheet_cell(&sheet, sheet_find(&sheet, "_index")), '.', &own) &&
+            bool numbered = decimal_scan(sheet_cell(&sheet, sheet_find(&sheet, "_index")), '.', &own) &&
                             fabs(own) < FIELD_MAX_INTEGER;
             status = tub_add_record(tub, &sheet, numbered ? (int64_t)own : tub->index + 1, error);
         }

@@ -101,11 +101,11 @@ static const char *cell(const struct sheet *sheet, const char *name)
 static double read_clock_ms(const struct sheet *sheet)
 {
     double value;
-    if (number_scan(cell(sheet, "milliseconds"), '.', &value))
+    if (decimal_scan(cell(sheet, "milliseconds"), '.', &value))
         return value;
     if (number_read_clock(cell(sheet, "timestamp"), &value))
         return 1000 * value;
-    return number_scan(cell(sheet, "_timestamp_ms"), '.', &value) ? value : NAN;
+    return decimal_scan(cell(sheet, "_timestamp_ms"), '.', &value) ? value : NAN;
 }
 
 /* In the mode local_angle the pilot steers, and in local it has the throttle too. */

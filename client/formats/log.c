@@ -50,7 +50,7 @@ static dirk_status choose_tick(struct log *log, dirk_error *error)
         if (!fnmatch(names[i], sheet_name(&log->sheet, log->columns.roles[ROLE_TIME]), FNM_CASEFOLD | FNM_EXTMATCH))
             unit = i;
     if (unit < 0) {
-        number_scan(cell(log, ROLE_TIME), '.', &first);
+        decimal_scan(cell(log, ROLE_TIME), '.', &first);
         unit = (first > 1e11) + (first > 1e14) + (first > 1e17);
         log->unit_guessed = first < 1e9;
     }

@@ -1,15 +1,7 @@
 /* Numbers and times as logs spell them. */
 #pragma once
 
-#include <stdbool.h>
-
-/* Reads a decimal number whose fraction follows `mark`, to the nearest double. Returns its end, or NULL. */
-const char *number_scan(const char *text, char mark, double *value);
-
-/* The same, but faster, for the usual -12.345 alone: NULL for any other form. NUMBER_PADDING_BYTES after the text's end
- * must be readable. */
-enum { NUMBER_PADDING_BYTES = 8 };
-const char *number_scan_plain(const char *text, double *value);
+#include "schema/decimal.h"
 
 /* Whether a number such as 1,234 or 1.234 might also be a whole one with a thousands separator. */
 bool number_may_be_grouped(const char *text);

@@ -67,7 +67,7 @@ dirk_status sheet_next(struct sheet *sheet, bool *found, dirk_error *error)
 
 dirk_status sheet_pad(struct sheet *sheet, dirk_error *error)
 {
-    buffer_append(&sheet->text, (const char[NUMBER_PADDING_BYTES]){0}, NUMBER_PADDING_BYTES);
+    buffer_append(&sheet->text, (const char[DECIMAL_PADDING_BYTES]){0}, DECIMAL_PADDING_BYTES);
     return sheet->text.failed || sheet->offsets.failed ? FAIL_NO_MEMORY(error) : DIRK_OK;
 }
 
@@ -133,9 +133,9 @@ static const char *scan_word(const char *text, double *value)
 
 static const char *scan_value(const char *text, char mark, double *value)
 {
-    const char *end = mark == '.' ? number_scan_plain(text, value) : NULL;
-    end = end ? end : number_scan(text, mark, value);
-    if (!end && strncmp(text, "\xe2\x88\x92", 3) == 0 && (end = number_scan(text + 3, mark, value))) /* a minus sign */
+    const char *end = mark == '.' ? decimal_scan_plain(text, value) : NULL;
+    end = end ? end : decimal_scan(text, mark, value);
+    if (!end && strncmp(text, "\xe2\x88\x92", 3) == 0 && (end = decimal_scan(text + 3, mark, value))) /* a minus sign */
         *value = -*value;
     return end ? end : scan_word(text, value);
 }
@@ -208,7 +208,7 @@ dirk_status sheet_numbers(struct sheet *sheet, size_t column, size_t count, doub
     const char *text = sheet_cell(sheet, column);
     if (!*text)
         return SHEET_FAIL(sheet, column, error, "has no value");
-    const char *end = count == 1 && sheet->point.sure ? number_scan_plain(text, out) : NULL;
+    const char *end = count == 1 && sheet->point.sure ? decimal_scan_plain(text, out) : NULL;
     if (end && !*end && (sheet->point.doubt_line || end - text > LONGEST_GROUPED_BYTES))
         return DIRK_OK;
     char mark;

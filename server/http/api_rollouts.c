@@ -15,9 +15,13 @@ static dirk_status decode_rollout(struct request *request, struct rollout *rollo
 {
     const struct spec *spec = &request->task.spec;
     if (!request_is_safetensors(request)) {
-        json_auto_t *json = NULL;
-        TRY(body_decode_json(&request->body, &json, &request->error));
-        return rollout_from_json(spec, json, rollout, &request->error);
+        struct buffer copy = {0};
+        const char *text;
+        dirk_status status = body_text(&request->body, &copy, &text, &request->error);
+        if (status == DIRK_OK)
+            status = rollout_from_json(spec, text, request->body.size, rollout, &request->error);
+        buffer_free(&copy);
+        return status;
     }
     TRY(memory_reserve(request_upload_bytes(request), &request->error));
     TRY(safetensors_decode(request->body.data, request->body.size, &rollout->tensors, &request->error));

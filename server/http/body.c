@@ -100,19 +100,25 @@ struct mapping *body_mapping(struct body *body)
     return body->spooled ? &body->mapping : NULL;
 }
 
+dirk_status body_text(const struct body *body, struct buffer *copy, const char **text, dirk_error *error)
+{
+    *text = body->size ? (const char *)body->data : "";
+    if (!body->spooled)
+        return DIRK_OK;
+    char *room = buffer_extend(copy, body->size); /* which the budget sees, unlike the mapping */
+    *text = room;
+    TRY(buffer_check(copy, error));
+    return body_read(body, 0, room, body->size) == (ssize_t)body->size ? DIRK_OK : fail_to_spool(error);
+}
+
 dirk_status body_decode_json(const struct body *body, json_t **out, dirk_error *error)
 {
-    if (!body->spooled)
-        return fields_decode(body->data, body->size, "the body", out, error);
-    char *text = malloc(body->size); /* which the budget sees, unlike the mapping */
-    dirk_status status = DIRK_OK;
-    if (!text)
-        status = FAIL_NO_MEMORY(error);
-    else if (body_read(body, 0, text, body->size) != (ssize_t)body->size)
-        status = fail_to_spool(error);
-    else
+    struct buffer copy = {0};
+    const char *text;
+    dirk_status status = body_text(body, &copy, &text, error);
+    if (status == DIRK_OK)
         status = fields_decode(text, body->size, "the body", out, error);
-    free(text);
+    buffer_free(&copy);
     return status;
 }
 

@@ -25,6 +25,8 @@ dirk_status body_append(struct body *body, const char *spool_dir, const void *da
 dirk_status body_finish(struct body *body, dirk_error *error);
 /* What readers of `data` tell of their progress, or NULL. */
 struct mapping *body_mapping(struct body *body);
+/* The body with a NUL after it, which is valid until `copy` is freed. */
+dirk_status body_text(const struct body *body, struct buffer *copy, const char **text, dirk_error *error);
 dirk_status body_decode_json(const struct body *body, json_t **out, dirk_error *error);
 
 /* For a reply: replaces the body with the buffer's bytes, and leaves the buffer empty. */

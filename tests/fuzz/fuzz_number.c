@@ -18,7 +18,7 @@ static void require_round_trip(double value)
     decimal_append(&text, value);
     double scanned;
     REQUIRE(same(strtod((const char *)text.data, NULL), value));
-    REQUIRE(number_scan((const char *)text.data, '.', &scanned) && same(scanned, value));
+    REQUIRE(decimal_scan((const char *)text.data, '.', &scanned) && same(scanned, value));
     buffer_free(&text);
 }
 
@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     number_may_be_grouped(text);
     REQUIRE(!number_read_clock(text, &value) || isfinite(value));
     REQUIRE(!number_read_stamp(text, &value) || isfinite(value));
-    const char *end = number_scan(text, '.', &value);
+    const char *end = decimal_scan(text, '.', &value);
     if (end) {
         text[end - text] = 0;
         REQUIRE(same(strtod(text, NULL), value));

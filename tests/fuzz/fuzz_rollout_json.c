@@ -1,16 +1,35 @@
-/* A rollout as JSON. */
+/* A rollout as JSON, by the quick way and by Jansson alone, which must agree. */
+#include <string.h>
+
 #include "tests/fuzz/rollouts.h"
+
+static void require_same_values(const struct tensors *quick, const struct tensors *plain)
+{
+    REQUIRE(quick->count == plain->count && json_equal(quick->metadata, plain->metadata));
+    for (size_t i = 0; i < quick->count; i++) {
+        const struct tensor *first = &quick->items[i], *second = &plain->items[i];
+        REQUIRE(strcmp(first->name, second->name) == 0 && first->size == second->size && first->rank == second->rank);
+        for (size_t at = 0; at < tensor_count(first); at++)
+            REQUIRE(tensor_get(first, at) == tensor_get(second, at));
+    }
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    struct buffer text = {0};
+    buffer_append(&text, data, size);
     for (size_t i = 0; i < FUZZ_SPECS; i++) {
         dirk_error error = {0};
-        json_auto_t *json = NULL;
-        struct rollout rollout = {0};
-        if (accepted(fields_decode(data, size, "the body", &json, &error), &error) &&
-            accepted(rollout_from_json(fuzz_spec(i), json, &rollout, &error), &error))
-            require_usable_rollout(fuzz_spec(i), &rollout);
-        rollout_free(&rollout);
+        struct rollout quick = {0}, plain = {0};
+        dirk_status status = rollout_from_json(fuzz_spec(i), (char *)text.data, size, &quick, &error);
+        if (accepted(status, &error)) {
+            REQUIRE(rollout_from_plain_json(fuzz_spec(i), (char *)text.data, size, &plain, &error) == DIRK_OK);
+            require_same_values(&quick.tensors, &plain.tensors);
+            require_usable_rollout(fuzz_spec(i), &quick);
+        }
+        rollout_free(&quick);
+        rollout_free(&plain);
     }
+    buffer_free(&text);
     return 0;
 }

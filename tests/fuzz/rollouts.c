@@ -47,9 +47,11 @@ void require_usable_rollout(const struct spec *spec, const struct rollout *rollo
     if (!accepted(rollout_check_frames(spec, rollout, &error), &error))
         return;
     json_auto_t *json = rollout_to_json(spec, &rollout->tensors);
-    REQUIRE(json);
+    struct buffer text = {0};
+    buffer_append_json(&text, json);
     struct rollout again = {0};
-    REQUIRE(rollout_from_json(spec, json, &again, &error) == DIRK_OK);
+    REQUIRE(!text.failed && rollout_from_json(spec, (char *)text.data, text.size, &again, &error) == DIRK_OK);
+    buffer_free(&text);
     REQUIRE(again.steps == rollout->steps && again.expert_steps == rollout->expert_steps);
     for (size_t i = 0; i < tensor_count(rollout->action); i++)
         REQUIRE(tensor_get(again.action, i) == tensor_get(rollout->action, i));

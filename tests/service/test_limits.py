@@ -93,7 +93,7 @@ def test_an_upload_larger_than_the_memory_is_stored_and_compared(measured):
 
 def test_large_json_bodies_take_turns(measured):
     task = measured(vector_spec(state=100), rollouts_per_round=100)
-    row, steps = b"[" + b",".join([b"1"] * 100) + b"]", 15_000
+    row, steps = b"[" + b",".join([b"1"] * 100) + b"]", 90_000
     body = b'{"observation": {"state": [%s]}, "action": [%s]}' % (b",".join([row] * steps), b",".join([b"0"] * steps))
     assert [reply.status for reply in at_once(task.robot, 4, "PUT", "/tasks/t/rollouts/r{}", body)] == [201] * 4
     assert task.counts()["steps"] == 4 * steps

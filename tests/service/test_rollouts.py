@@ -194,3 +194,30 @@ def test_rollouts_are_listed_filtered_and_judged(scenario):
     for verdict, expected in ((True, (True, True)), (None, (False, False))):
         summary = task.operator.ok("PATCH", "/tasks/t/rollouts/c", {"success": verdict}).json()
         assert (summary["success"], summary["judged"]) == expected
+
+
+def test_tables_of_numbers_are_read_as_strictly_as_the_rest_of_json(scenario):
+    task = scenario()
+
+    def body(state, more=""):
+        return f'{{"observation": {{"state": {state}}}, "action": [[0.5], [1]]{more}{" " * 60}}}'.encode()
+
+    for state in (
+        "[[01,2],[3,4]]",
+        "[[1.,2],[3,4]]",
+        "[[+1,2],[3,4]]",
+        "[[.5,2],[3,4]]",
+        "[[1e,2],[3,4]]",
+        "[[1,2],[3,4],]",
+    ):
+        assert "not valid JSON" in task.robot.call("PUT", "/tasks/t/rollouts/a", body(state)).detail, state
+    for state, named in [("[[1,2],[3]]", "state[1]"), ("[[1,2],[3,1e39]]", "state[1]"), ('{"table": 1}', "an array")]:
+        assert named in task.robot.call("PUT", "/tasks/t/rollouts/a", body(state)).detail
+    text = r"say \"[[1,2]]\" \\"
+    task.robot.put(
+        "/tasks/t/rollouts/a",
+        body("[ [1E2 ,\r\n-0.1],\t[5e-324, 0.30000000000000004] ]", f', "meta": {{"a": "{text}"}}'),
+    )
+    stored = task.worker.get("/tasks/t/rollouts/a")
+    assert stored["observation"]["state"] == [[100, -0.1], [5e-324, 0.30000000000000004]]
+    assert stored["meta"] == {"a": 'say "[[1,2]]" \\'}
