@@ -91,6 +91,8 @@ static dirk_status scan_jpeg(struct jpeg_decompress_struct *jpeg, const struct d
     jpeg->scale_denom = frame->rgb ? 1 : 8; /* still reads every coefficient, but spares the transforms */
     jpeg_start_decompress(jpeg);
     JSAMPARRAY scratch = jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 3 * jpeg->output_width, 1);
+    if (!frame->rgb && jpeg->output_height > 1) /* to skip the last row too would skip the reading */
+        jpeg_skip_scanlines(jpeg, jpeg->output_height - 1);
     while (jpeg->output_scanline < jpeg->output_height)
         jpeg_read_scanlines(
             jpeg, frame->rgb ? &(JSAMPROW){frame->rgb + 3 * frame->width * jpeg->output_scanline} : scratch, 1);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "schema/clock.h"
 #include "server/memory.h"
 #include "server/store/db.h"
 #include "server/store/journal.h"
@@ -14,6 +15,9 @@
 #include "server/store/upload.h"
 
 enum { READERS = 8, MAX_GROUP_WRITERS = 64 };
+/* A checkpoint stops all writers while it copies the journal, so it comes sooner while bulk data shares it with labels.
+ */
+enum { CHECKPOINT_PAGES = 2000, CROWDED_CHECKPOINT_PAGES = 128, CROWDED_S = 2 };
 
 /* A writer whose work is done and who waits for the group's commit. It lives on that writer's stack. */
 struct member {
@@ -32,6 +36,7 @@ struct store {
     struct txn writer;
     struct member *group;
     size_t group_size;
+    double crowded_until_s;
 
     pthread_mutex_t read_lock;
     pthread_cond_t reader_freed;
@@ -158,6 +163,8 @@ static void roll_back(struct txn *txn)
 static void end_group(struct store *store)
 {
     struct txn *txn = &store->writer;
+    bool crowded = clock_steady_s() < store->crowded_until_s;
+    sqlite3_wal_autocheckpoint(txn->connection, crowded ? CROWDED_CHECKPOINT_PAGES : CHECKPOINT_PAGES);
     EXECUTE(txn, "COMMIT", NO_VALUES);
     for (struct member *member = store->group; member; member = member->next) {
         member->ended = true;
@@ -250,9 +257,13 @@ dirk_status store_empty_journal(struct store *store, dirk_error *error)
     return status;
 }
 
-bool txn_is_awaited(const struct txn *txn)
+bool txn_holds_up_others(struct txn *txn)
 {
-    return txn->store->group || txn->store->writers_waiting;
+    struct store *store = txn->store;
+    bool awaited = store->group || store->writers_waiting;
+    if (awaited)
+        store->crowded_until_s = clock_steady_s() + CROWDED_S;
+    return awaited;
 }
 
 void txn_announce(struct txn *txn, const char *task, unsigned changes)

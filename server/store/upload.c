@@ -78,7 +78,7 @@ dirk_status upload_resume(struct upload *upload, dirk_error *error)
 static dirk_status add_piece(struct upload *upload, const char *name, int64_t position, enum dtype dtype,
                              const void *data, size_t size, dirk_error *error)
 {
-    bool awaited = upload->unsynced_bytes >= AWAITED_TRANSACTION_BYTES && txn_is_awaited(upload->txn);
+    bool awaited = upload->unsynced_bytes >= AWAITED_TRANSACTION_BYTES && txn_holds_up_others(upload->txn);
     if (awaited || upload->unsynced_bytes >= TRANSACTION_BYTES) {
         TRY(upload_pause(upload, error));
         TRY(upload_resume(upload, error));

@@ -1,10 +1,13 @@
+import io
 import json
 import sqlite3
 import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 from harness import SAFETENSORS, Api, rollout, vector_spec
+from PIL import Image
 from safetensors.numpy import load, save
 from scenario import camera_spec, filmed, picture
 
@@ -221,3 +224,15 @@ def test_tables_of_numbers_are_read_as_strictly_as_the_rest_of_json(scenario):
     stored = task.worker.get("/tasks/t/rollouts/a")
     assert stored["observation"]["state"] == [[100, -0.1], [5e-324, 0.30000000000000004]]
     assert stored["meta"] == {"a": 'say "[[1,2]]" \\'}
+
+
+@pytest.mark.parametrize("subsampling", [0, 1, 2])
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_frame_that_lost_its_middle_is_refused(scenario, subsampling, progressive):
+    task = scenario(camera_spec(width=200, height=150))
+    file = io.BytesIO()
+    grain = Image.fromarray(np.random.default_rng(0).integers(0, 256, (150, 200, 3), np.uint8))
+    grain.save(file, "JPEG", subsampling=subsampling, progressive=progressive)
+    whole = file.getvalue()
+    assert "damaged JPEG" in send(task, filmed([whole[: len(whole) // 2] + whole[-2:]])).detail
+    assert send(task, filmed([whole])).status == 201
