@@ -13,7 +13,7 @@ struct conditioned conditioned_shape(struct layout *layout, const char *name, si
     struct conditioned net;
     net.context = dense_shape(layout, names[3], width, width, ACTIVATION_NONE);
     net.first = dense_shape_repeated(layout, names[0], inputs, width, ACTIVATION_NONE, draws);
-    net.second = dense_shape_repeated(layout, names[1], width, width, ACTIVATION_RELU, draws);
+    net.second = dense_shape_repeated(layout, names[1], width, width, ACTIVATION_TANH, draws);
     net.last = dense_shape_repeated(layout, names[2], width, outputs, ACTIVATION_NONE, draws);
     net.inputs = layout_claim_scratch(layout, draws * inputs);
     return net;
@@ -37,7 +37,7 @@ float *conditioned_forward(const struct conditioned *net, const struct pass *pas
     float *hidden = forward_draws(net->first, draws, pass, pass_scratch(pass, net->inputs));
     for (size_t draw = 0; draw < draws; draw++)
         rows_add(1, count, pass_scratch(pass, net->context.values), hidden + draw * count);
-    activation_forward(ACTIVATION_RELU, draws * count, hidden);
+    activation_forward(ACTIVATION_TANH, draws * count, hidden);
     return forward_draws(net->last, draws, pass, forward_draws(net->second, draws, pass, hidden));
 }
 
@@ -48,7 +48,7 @@ void conditioned_backward(const struct conditioned *net, const struct pass *pass
     float *hidden = pass_scratch(pass, net->first.values), *slopes = pass_scratch(pass, net->first.slopes);
     dense_backward(&net->last, pass, pass_scratch(pass, net->second.values), pass_scratch(pass, net->second.slopes));
     dense_backward(&net->second, pass, hidden, slopes);
-    activation_backward(ACTIVATION_RELU, draws * count, hidden, slopes);
+    activation_backward(ACTIVATION_TANH, draws * count, hidden, slopes);
     float *context_slopes = memset(pass_scratch(pass, net->context.slopes), 0, count * sizeof(float));
     rows_add(draws, count, slopes, context_slopes);
     dense_backward_adding(&net->context, pass, summary, summary_slopes);

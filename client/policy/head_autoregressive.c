@@ -6,9 +6,9 @@
 #include "client/policy/chance.h"
 #include "client/policy/heads.h"
 
-#define REACH 4.F       /* of the bins each way, in asinh(value) */
-#define SMEAR_BINS 1.F  /* a label's standard deviation */
-#define WINDOW_BINS 2.F /* that of the window in which the mean is taken */
+#define REACH 4.F        /* of the bins each way, in asinh(value) */
+#define SMEAR_BINS 1.5F  /* a label's standard deviation */
+#define WINDOW_BINS 2.5F /* that of the window in which the mean is taken */
 #define SETTLING_ROUNDS 2
 
 struct autoregressive {
@@ -80,7 +80,7 @@ static float *activate(const struct autoregressive *head, const struct pass *pas
     size_t width = head->context.outputs;
     float *hidden = pass_scratch(pass, head->hidden + index * width);
     memcpy(hidden, pass_scratch(pass, head->context.values), pass->rows * width * sizeof *hidden);
-    activation_forward(ACTIVATION_TANH, pass->rows * width, hidden);
+    activation_forward(ACTIVATION_RELU, pass->rows * width, hidden);
     return hidden;
 }
 
@@ -125,7 +125,7 @@ static double learn(const void *self, const struct pass *pass, const struct batc
                 loss += judge(head, logits + row * bins, target, weight, slopes + row * bins);
         }
         dense_backward(&layer, pass, hidden, hidden_slopes);
-        activation_backward(ACTIVATION_TANH, rows * width, hidden, hidden_slopes);
+        activation_backward(ACTIVATION_RELU, rows * width, hidden, hidden_slopes);
         rows_add(1, rows * width, hidden_slopes, sum_slopes);
     }
     dense_backward(&head->context, pass, summary, summary_slopes);

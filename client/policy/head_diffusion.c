@@ -5,6 +5,8 @@
 #include "client/policy/heads.h"
 
 #define DRAWS ((size_t)4) /* of noise for each row, which share the cost of its summary */
+#define SHOWN_GAIN 3.F
+#define LEAST_NOISE 0.1F /* that the gain reckons with */
 
 struct diffusion {
     struct plan_shape plan;
@@ -29,7 +31,7 @@ static float clean_share(const struct diffusion *head, size_t step)
 /* The less noise a blend has, the more its details count, so it is shown the larger. */
 static void show(const struct diffusion *head, size_t step, const float *blend, float *inputs)
 {
-    float clean = clean_share(head, step), gain = 2 * clean / (1 - 0.5F * clean);
+    float clean = clean_share(head, step), gain = SHOWN_GAIN * clean / (1 - clean + LEAST_NOISE);
     for (size_t i = 0; i < head->plan.values; i++)
         inputs[i] = gain * blend[i];
     for (size_t i = 0; i < head->steps; i++)

@@ -5,10 +5,10 @@
 #include "client/policy/heads.h"
 
 /* A component's spread lies between this and exp(LOG_SPREAD_RANGE) times as much, in spreads of the action. */
-#define LEAST_SPREAD 0.1F
-#define LOG_SPREAD_RANGE 3.F
+#define LEAST_SPREAD 0.2F
+#define LOG_SPREAD_RANGE 2.F
 /* Components that began alike would stay alike, and settle between the modes. */
-#define FIRST_MEAN_BOUND 1.F
+#define FIRST_MEAN_BOUND 0.5F
 
 struct mixture {
     struct plan_shape plan;
@@ -35,12 +35,11 @@ static void shape(void *self, const struct spec *spec, size_t width, struct layo
 VECTORISED static void judge(size_t count, const float *spreads, float *restrict misses, float *restrict spread_slopes,
                              float *restrict surprises)
 {
-    const float range = LOG_SPREAD_RANGE, least = LEAST_SPREAD;
     for (size_t i = 0; i < count; i++) {
-        float widening = range / 2 * (1 + spreads[i]), precision = chance_exp(-widening) / least;
+        float widening = LOG_SPREAD_RANGE / 2 * (1 + spreads[i]), precision = chance_exp(-widening) / LEAST_SPREAD;
         float score = misses[i] * precision;
         surprises[i] = widening + score * score / 2;
-        spread_slopes[i] = range / 2 * (1 - score * score);
+        spread_slopes[i] = LOG_SPREAD_RANGE / 2 * (1 - score * score);
         misses[i] = score * precision;
     }
 }

@@ -9,6 +9,9 @@
 
 enum { PROBED_ROWS = 63, COMPARED_ROWS = 512 };
 
+#define JITTER_SHARE 0.5
+#define MOST_JITTER 0.25 /* spreads */
+
 dirk_status dataset_create(struct dataset *dataset, const struct spec *spec, size_t rows, dirk_error *error)
 {
     return dataset_create_with_past(dataset, spec, rows, rows, error);
@@ -92,12 +95,24 @@ static void find_longest_run(struct dataset *dataset)
     }
 }
 
+/* A network can learn by heart which mode each of a few rows took, and then blends the modes between those rows. With
+ * its inputs blurred by a part of their distance, it has to learn both. */
+static float choose_jitter(const struct dataset *dataset)
+{
+    if (dataset->rows < 2 || dataset->input_size == 0)
+        return 0;
+    double spacing = sqrt(dataset_sparseness(dataset) / (double)dataset->input_size);
+    double thinning = sqrt(fmin(COMPARED_ROWS / (double)dataset->rows, 1)); /* the spacing is that of a sample */
+    return (float)(thinning * fmin(JITTER_SHARE * spacing, MOST_JITTER));
+}
+
 dirk_status dataset_normalise(struct dataset *dataset, struct model *model, dirk_error *error)
 {
     balance_sources(dataset);
     find_longest_run(dataset);
     TRY(normaliser_fit(&model->inputs, dataset->inputs, dataset->weights, dataset->rows, error));
     normaliser_apply(&model->inputs, dataset->inputs, dataset->states);
+    dataset->jitter = model->network.head->samples ? choose_jitter(dataset) : 0;
 
     /* A clipped label must equal its bound exactly, so both take the same roundings. */
     const struct spec_action *action = &model->spec.action;

@@ -3,6 +3,7 @@
 
 #include "client/worker/calibration.h"
 #include "client/worker/derive.h"
+#include "client/worker/hint.h"
 #include "client/worker/previous.h"
 #include "client/worker/rivals.h"
 #include "client/worker/start.h"
@@ -138,6 +139,7 @@ static dirk_status make_policy(struct job *job, struct model *model, struct data
         heartbeat_log(job->heartbeat, "some labels are far from their neighbours', so the loss is the forgiving one");
     job->heartbeat->loss = loss;
     heartbeat_log(job->heartbeat, "loss %.4g after %.2f s", loss, clock_steady_s() - start_s);
+    TRY(hint_at_modes(job, model, dataset, labeled, error));
     TRY(fit_noise(job, model, previous, error));
     TRY(calibrate_help(model, job, call_witness(job, previous), error));
 

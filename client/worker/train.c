@@ -17,6 +17,8 @@ enum {
     FINAL_BATCHES = 50,
     CHECKED_BATCHES = 8,
     PILOT_UPDATES = 1500,
+    SAMPLING_UPDATES = 1500,
+    SAMPLING_UPDATES_PER_ROW = 8,
     CHECKED_ROWS = 1000,
     SEARCHED_ROWS = 20000
 };
@@ -61,6 +63,9 @@ size_t train_updates(const struct spec_learner *learner, size_t rows, bool warm)
                                       : learner->history_steps > 1 ? &history
                                                                    : &vectors;
     size_t chosen = (warm ? schedule->warm : schedule->cold) + schedule->epochs * rows / (size_t)learner->batch;
+    /* A head that samples would go on to learn by heart which mode each of a few rows took. */
+    if (learner->head != HEAD_GAUSSIAN && chosen > SAMPLING_UPDATES + SAMPLING_UPDATES_PER_ROW * rows)
+        chosen = SAMPLING_UPDATES + SAMPLING_UPDATES_PER_ROW * rows;
     return learner->updates ? (size_t)learner->updates : chosen < schedule->most ? chosen : schedule->most;
 }
 
