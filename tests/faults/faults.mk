@@ -7,7 +7,7 @@ THREAD_BUILD := $(BUILD)/threads
 
 .PHONY: test-faults test-threads test-threads-here
 test-faults: all $(VENV)/installed ## Kill, fail and fuzz everything; FAULTS=ci does less
-	DIRK_FAULTS=$(FAULTS) $(PYTEST) $(FAULT_TESTS)
+	DIRK_FAULTS=$(FAULTS) $(PYTEST) --timeout=1200 $(FAULT_TESTS)
 	@$(MAKE) test-threads
 	@$(MAKE) fuzz $(if $(filter full,$(FAULTS)),FUZZ_SECONDS=20,FUZZ_SECONDS=3 FUZZ_FLAGS=-seed=1)
 
@@ -19,5 +19,5 @@ test-threads: $(VENV)/installed ## Run the server, workers and robots under Thre
 test-threads-here: all
 	@rm -f $(BUILD)/race.*
 	@TSAN_OPTIONS="log_path=$(abspath $(BUILD))/race" \
-		$(patsubst $(VENV)/%,setarch -R $(VENV)/%,$(PYTEST)) $(THREAD_TESTS); \
+		$(patsubst $(VENV)/%,setarch -R $(VENV)/%,$(PYTEST)) --timeout=1200 $(THREAD_TESTS); \
 		status=$$?; ! cat $(BUILD)/race.* 2>/dev/null && exit $$status

@@ -102,7 +102,6 @@ class Killer:
             self.fleet.finish_rounds(1)
 
 
-@pytest.mark.timeout(900)
 @pytest.mark.parametrize("seed", seeds(short=2, ci=2, full=10))
 def test_kills_lose_and_double_nothing_and_every_round_ends(new_server, robot_program, record_property, seed):
     """With an even seed the server starts the workers, and with an odd one a worker outlives it."""

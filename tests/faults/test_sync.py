@@ -65,7 +65,7 @@ def test_writers_who_share_a_commit_all_wait_for_its_sync(new_server, compiled, 
     """Each request holds a text of its own, which finds the write of its page. Slow syncs make the groups."""
     server = new_server(*tour.FLAGS)
     Disk.preload(server, compiled).skips_syncs = skips_syncs
-    trace = start_traced(server, 8300, "--inject=fsync,fdatasync:delay_enter=30ms")
+    trace = start_traced(server, 128 << 10, "--inject=fsync,fdatasync:delay_enter=30ms")
     server.operator.put("/tasks/t", vector_spec(loop={"rollouts_per_round": 1000}))
     server.operator.put("/tasks/t/rollouts/first", rollout(100))
     marks = [f"mark-{number}-end" for number in range(8 if skips_syncs else 64)]
