@@ -128,6 +128,7 @@ static dirk_status parse_discrete_action(json_t *json, struct spec_action *actio
         {"type", .any = &type},
         {"names", .array = &action->names, .min = 2, .max = SPEC_MAX_ACTION_SIZE, .required = true},
         {"mirror", .array = &action->mirror},
+        {"stop", .any = &action->stop},
         {0},
     };
     TRY(fields_parse(json, "action", fields, error));
@@ -154,6 +155,7 @@ static dirk_status parse_action(json_t *json, struct spec_action *action, dirk_e
         {"names", .array = &action->names},
         {"units", .array = &action->units},
         {"mirror", .array = &action->mirror},
+        {"stop", .array = &action->stop},
         {0},
     };
     TRY(fields_parse(json, "action", fields, error));
@@ -164,6 +166,26 @@ static dirk_status parse_action(json_t *json, struct spec_action *action, dirk_e
             return FAIL(error, DIRK_INVALID, "action.low[%ld]: must be below action.high[%ld], but %g is not below %g",
                         (long)i, (long)i, action->low[i], action->high[i]);
     return check_names_and_units(action->names, action->units, action->size, "action", error);
+}
+
+static dirk_status check_stop(const struct spec_action *action, bool has_pose, dirk_error *error)
+{
+    if (!action->stop)
+        return DIRK_OK;
+    if (action->discrete)
+        return spec_find_choice(action, action->stop) >= 0
+                   ? DIRK_OK
+                   : FAIL(error, DIRK_INVALID, "action.stop: must be one of action.names");
+    double stop[SPEC_MAX_ACTION_SIZE];
+    TRY(parse_bound(action->stop, "stop", action->size, NAN, stop, error));
+    for (int64_t i = 0; i < action->size; i++) {
+        if (stop[i] < action->low[i] || stop[i] > action->high[i])
+            return FAIL(error, DIRK_INVALID, "action.stop[%ld]: must be within the bounds, not %g", (long)i, stop[i]);
+        if (isnan(stop[i]) && !has_pose)
+            return FAIL(error, DIRK_INVALID, "action.stop[%ld]: null holds the position, which needs labeling.pose",
+                        (long)i);
+    }
+    return DIRK_OK;
 }
 
 dirk_status spec_parse(json_t *json, struct spec *spec, dirk_error *error)
@@ -190,7 +212,8 @@ dirk_status spec_parse(json_t *json, struct spec *spec, dirk_error *error)
     TRY(spec_parse_loop(loop, spec, error));
     TRY(spec_parse_learner(learner, spec, error));
     TRY(spec_parse_quality(quality, spec, error));
-    return spec_parse_labeling(labeling, spec, error);
+    TRY(spec_parse_labeling(labeling, spec, error));
+    return check_stop(&spec->action, fields_text(labeling, "pose") != NULL, error);
 }
 
 void spec_free(struct spec *spec)

@@ -62,6 +62,7 @@ struct spec_action {
     double low[SPEC_MAX_ACTION_SIZE], high[SPEC_MAX_ACTION_SIZE]; /* infinite where the spec gives none */
     json_t *names, *units;                                        /* or NULL */
     json_t *mirror; /* 1 or -1 for each value, or the name of each choice's mirror image; or NULL */
+    json_t *stop;   /* what brings the robot to rest: a number or null for each value, or a choice's name; or NULL */
 };
 
 struct spec_loop {

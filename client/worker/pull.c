@@ -29,7 +29,7 @@ dirk_status pull_log(struct puller *puller, int64_t after, int64_t until, json_t
 
 size_t pull_step_bytes(const struct spec *spec)
 {
-    size_t values = 2 * (size_t)spec->action.size + 3; /* with expert_action, expert, time and reward */
+    size_t values = 3 * (size_t)spec->action.size + 4; /* with every optional column */
     size_t pixels = 0;
     for (const struct spec_field *field = spec->fields; field < spec->fields + spec->field_count; field++) {
         values += (size_t)field->size;
