@@ -1,5 +1,7 @@
 #include "server/dataset/export.h"
 
+#include <sched.h>
+
 #include "schema/decimal.h"
 #include "server/store/log.h"
 
@@ -61,6 +63,7 @@ static bool wants_more(const struct exporter *exporter)
 static dirk_status write_some(struct exporter *exporter, bool *more, dirk_error *error)
 {
     struct txn *txn;
+    sched_yield(); /* to labels, which would otherwise wait for the next tick */
     TRY(txn_begin(exporter->store, TXN_READ, &txn, error));
     dirk_status status = tasks_check_intact(txn, &exporter->task, error);
     for (int i = 0; status == DIRK_OK && *more && i < WINDOWS_A_TRANSACTION && wants_more(exporter); i++)

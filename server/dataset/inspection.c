@@ -53,6 +53,7 @@ static void *inspect(void *context)
     dirk_error error;
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)gettid()) + NICENESS);
     for (size_t step; (step = inspection->next_step++) < steps;) {
+        sched_yield(); /* a thread that has just woken may otherwise wait for the next tick, and may be the writer */
         if (rollout_check_step_frames(inspection->spec, inspection->rollout, step, &error) == DIRK_OK)
             continue;
         inspection->next_step = steps;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +23,7 @@ enum { CHECKPOINT_PAGES = 2000, CROWDED_CHECKPOINT_PAGES = 128, CROWDED_S = 2 };
 /* A writer whose work is done and who waits for the group's commit. It lives on that writer's stack. */
 struct member {
     struct member *next;
-    bool ended;
+    sem_t ended; /* and not a condition, whose waiters would queue for the write lock just to leave */
     dirk_error failure;
 };
 
@@ -31,7 +32,6 @@ struct store {
     struct leftovers leftovers;
 
     pthread_mutex_t write_lock; /* held from txn_begin to txn_end, but for the wait for a commit */
-    pthread_cond_t group_ended;
     atomic_int writers_waiting;
     struct txn writer;
     struct member *group;
@@ -79,7 +79,6 @@ dirk_status store_open(const char *data_dir, struct store **out, dirk_error *err
         pthread_mutex_init(&store->leftovers.lock, NULL);
         pthread_mutex_init(&store->write_lock, NULL);
         pthread_mutex_init(&store->read_lock, NULL);
-        pthread_cond_init(&store->group_ended, NULL);
         pthread_cond_init(&store->reader_freed, NULL);
         status = open_connections(store, path, error);
     }
@@ -166,15 +165,15 @@ static void end_group(struct store *store)
     bool crowded = clock_steady_s() < store->crowded_until_s;
     sqlite3_wal_autocheckpoint(txn->connection, crowded ? CROWDED_CHECKPOINT_PAGES : CHECKPOINT_PAGES);
     EXECUTE(txn, "COMMIT", NO_VALUES);
-    for (struct member *member = store->group; member; member = member->next) {
-        member->ended = true;
+    for (struct member *member = store->group, *next; member; member = next) {
+        next = member->next;
         if (txn->failure.status != DIRK_OK)
             member->failure = txn->failure;
+        sem_post(&member->ended);
     }
     roll_back(txn);
     store->group = NULL;
     store->group_size = 0;
-    pthread_cond_broadcast(&store->group_ended);
 }
 
 /* Keeps the group's other work, if SQLite has not had to drop it, as it may when the disk is full. */
@@ -204,12 +203,14 @@ static dirk_status end_write(struct store *store, dirk_status status, dirk_error
     /* Even a refusal waits for the commit, since it may rest on what others in the group wrote. */
     struct change announced = txn->announced;
     struct member self = {.next = store->group};
+    sem_init(&self.ended, 0, 0);
     store->group = &self;
     if (++store->group_size >= MAX_GROUP_WRITERS || txn->failure.status != DIRK_OK || !store->writers_waiting)
         end_group(store);
-    while (!self.ended)
-        pthread_cond_wait(&store->group_ended, &store->write_lock);
     pthread_mutex_unlock(&store->write_lock);
+    while (sem_wait(&self.ended) != 0)
+        continue;
+    sem_destroy(&self.ended);
 
     if (self.failure.status != DIRK_OK) {
         *error = self.failure;
