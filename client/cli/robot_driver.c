@@ -9,23 +9,21 @@
 #include "client/lib/api.h"
 #include "schema/fields.h"
 
-static dirk_status choose_cameras(const struct driver *driver, const struct spec *task, struct sim_cameras *cameras,
-                                  dirk_error *error)
+static dirk_status choose_setup(const struct driver *driver, const struct spec *task, struct sim_setup *setup,
+                                dirk_error *error)
 {
     const struct outfit *outfit = &driver->outfit;
     bool seen = spec_count_cameras(task) > 0;
     if (!outfit->camera && seen)
         return FAIL(error, DIRK_CONFLICT, "--no-camera: the policy of task %s sees the camera", driver->task);
-    if (outfit->camera)
-        TRY(outfit_cameras(driver->kind, task, false, cameras, error));
-    if ((outfit->from_camera && !seen) || (outfit->sides && !cameras->sides))
+    TRY(outfit_setup(driver->kind, task, outfit->camera ? FRAMES_FOR_ALL : FRAMES_FOR_NOBODY, setup, error));
+    if ((outfit->from_camera && !seen) || (outfit->sides && !setup->sides))
         return FAIL(error, DIRK_CONFLICT, "task %s was made without %s; choose another with --task", driver->task,
                     outfit->sides ? "--side-cameras" : "--from-camera");
     return DIRK_OK;
 }
 
-static dirk_status check_fit(const struct driver *driver, json_t *task_spec, struct sim_cameras *cameras,
-                             dirk_error *error)
+static dirk_status check_fit(const struct driver *driver, json_t *task_spec, struct sim_setup *setup, dirk_error *error)
 {
     json_auto_t *vectors = driver->kind->spec();
     const char *name;
@@ -45,7 +43,7 @@ static dirk_status check_fit(const struct driver *driver, json_t *task_spec, str
     if (status == DIRK_OK && driver->corrections.noise && task.loop.noise == 0)
         status = FAIL(error, DIRK_CONFLICT, "--noise needs a loop.noise over 0 in the spec of task %s", driver->task);
     if (status == DIRK_OK)
-        status = choose_cameras(driver, &task, cameras, error);
+        status = choose_setup(driver, &task, setup, error);
     spec_free(&own);
     spec_free(&task);
     return status;
@@ -108,9 +106,9 @@ dirk_status driver_open(struct driver *driver, const dirk_client_options *connec
     const char *text = dirk_robot_inspect(driver->robot)->spec;
     json_auto_t *spec = NULL;
     TRY(fields_decode(text, strlen(text), "the spec", &spec, error));
-    struct sim_cameras cameras = {0};
-    TRY(check_fit(driver, spec, &cameras, error));
-    driver->sim = sim_open(driver->kind, cameras);
+    struct sim_setup setup = {0};
+    TRY(check_fit(driver, spec, &setup, error));
+    driver->sim = sim_open(driver->kind, setup);
     return driver->sim ? DIRK_OK : FAIL_NO_MEMORY(error);
 }
 

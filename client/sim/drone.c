@@ -1,11 +1,12 @@
-/* The `drone` robot: it flies along a line on which a tree stands. Its expert goes round on either side, early or
- * late, so the mean of its answers is to fly straight on. The line is the x axis, and the tree is at the origin. */
+/* The `drone` robot: it flies along a line on which a tree stands. Its expert goes round on either side, so the mean
+ * of its answers is to fly straight on. The line is the x axis, and the tree is at the origin. */
 #include "client/sim/outfit.h"
 #include "client/sim/render/meadow.h"
 #include "client/sim/steering.h"
 
-enum { STEPS_PER_SECOND = 10, MAX_STEPS = 80 };
-#define STEP_S (1.0 / STEPS_PER_SECOND)
+enum { STEPS_PER_SECOND = 2 }; /* unless the task's fps says otherwise */
+#define LONGEST_TICK_S 0.05    /* of the flight within a step */
+#define LONGEST_FLIGHT_S 8.0
 #define SPEED_M_S 4.0
 #define TURN_RADIUS_M 3.0
 #define GUST_SLIDE_M_S 0.1
@@ -15,50 +16,45 @@ enum { STEPS_PER_SECOND = 10, MAX_STEPS = 80 };
 #define FINISH_M 5.0
 #define LANE_HALF_WIDTH_M 5.0
 
-#define AIM_AHEAD_M 2.0
+#define AIM_AHEAD_M 3.0
 #define BERTH_M 2.2     /* that the expert gives the tree */
 #define COMMITTED_M 0.6 /* a drone that heads this far to one side stays on it */
-#define EARLIEST_SWERVE_M 7.0
-#define LATEST_SWERVE_M 4.4
+#define SWERVE_AT_M 6.5
 
 static const struct lens lens = {.width = 320, .height = 180, .height_m = 2, .pitch_degrees = 10, .fov_degrees = 90};
 
 enum { FLIGHT_TREE_AHEAD, FLIGHT_OFFSET, FLIGHT_HEADING, FLIGHT_COUNT };
-/* The field that only experts see: what the scripted one feels like in this episode. */
-enum { WHIM_SIDE, WHIM_SWERVE_AT, WHIM_COUNT };
 
 struct drone {
     struct sim sim;
     struct random noise;
     struct pose pose;
-    double gust;
-    int steps;
-    float flight[FLIGHT_COUNT], whim[WHIM_COUNT];
+    double gust, flown_s;
+    float flight[FLIGHT_COUNT];
+    float whim; /* for experts only: the side that the scripted one feels like in this episode */
 };
 
 static json_t *drone_spec(void)
 {
     static const char instructions[] =
-        "Follow the white line. When the tree is about 5 metres ahead, steer round it on whichever side you like, and "
+        "Follow the white line. When the tree is within 6 metres, steer round it on whichever side you like, and "
         "then back to the line. Where the drone has already turned to one side, keep to that side.";
     static const struct quantity flight[] = {{"tree_ahead", "m"}, {"offset", "m"}, {"heading", "deg"}},
-                                 whim[] = {{"side", ""}, {"swerve_at", "m"}};
+                                 whim = {"side", ""};
     return json_pack("{s{so so} so si so}", "observation", "flight", outfit_vector(flight, FLIGHT_COUNT, true), "whim",
-                     outfit_vector(whim, WHIM_COUNT, false), "action", steering_action(), "fps", STEPS_PER_SECOND,
-                     "labeling", steering_labeling(instructions, &lens, TURN_RADIUS_M, 0));
+                     outfit_vector(&whim, 1, false), "action", steering_action(), "fps", STEPS_PER_SECOND, "labeling",
+                     steering_labeling(instructions, &lens, TURN_RADIUS_M, 0));
 }
 
 static void drone_reset(struct sim *sim, uint64_t seed)
 {
     struct drone *drone = (struct drone *)sim;
     struct random layout = random_seeded(seed, SIM_LAYOUT_STREAM), scenery = random_seeded(seed, SIM_SCENERY_STREAM);
-    drone->pose = (struct pose){-random_between(&layout, 10, 13)};
+    drone->pose = (struct pose){-random_between(&layout, 10, 14)};
     drone->pose.y = random_between(&layout, -0.5, 0.5);
-    drone->whim[WHIM_SIDE] = random_below(&layout, 2) ? SIM_RIGHT : SIM_LEFT;
-    drone->whim[WHIM_SWERVE_AT] = (float)random_between(&layout, LATEST_SWERVE_M, EARLIEST_SWERVE_M);
+    drone->whim = random_below(&layout, 2) ? SIM_RIGHT : SIM_LEFT;
     drone->noise = random_seeded(seed, SIM_NOISE_STREAM);
-    drone->gust = 0;
-    drone->steps = 0;
+    drone->gust = drone->flown_s = 0;
     if (!sim->scene)
         return;
     meadow_plant(sim->scene, -10, 80, 2 * LANE_HALF_WIDTH_M, &scenery);
@@ -72,7 +68,7 @@ static void drone_observe(struct sim *sim, struct sim_observation *observation)
     drone->flight[FLIGHT_OFFSET] = (float)drone->pose.y;
     drone->flight[FLIGHT_HEADING] = (float)(drone->pose.heading / RADIANS_PER_DEGREE);
     sim_add_vector(observation, "flight", drone->flight, FLIGHT_COUNT);
-    sim_add_vector(observation, "whim", drone->whim, WHIM_COUNT);
+    sim_add_vector(observation, "whim", &drone->whim, 1);
 }
 
 static void drone_draw(struct sim *sim, enum sim_side side)
@@ -84,32 +80,40 @@ static void drone_draw(struct sim *sim, enum sim_side side)
     scene_draw(sim->scene, eye);
 }
 
+static enum sim_outcome fly(struct drone *drone, double steering, double tick_s)
+{
+    drone->gust = steering_gust(drone->gust, tick_s, &drone->noise);
+    double turn = (SPEED_M_S * steering / TURN_RADIUS_M + GUST_TURN_PER_S * drone->gust) * tick_s;
+    drone->pose = steering_move(drone->pose, turn, SPEED_M_S * tick_s, GUST_SLIDE_M_S * drone->gust * tick_s);
+    drone->flown_s += tick_s;
+    if (hypot(drone->pose.x, drone->pose.y) < REACH_M || fabs(drone->pose.y) > LANE_HALF_WIDTH_M ||
+        drone->flown_s > LONGEST_FLIGHT_S)
+        return SIM_FAILURE;
+    return drone->pose.x >= FINISH_M ? SIM_SUCCESS : SIM_RUNNING;
+}
+
 static struct sim_step drone_step(struct sim *sim, const float *action)
 {
     struct drone *drone = (struct drone *)sim;
-    drone->gust = steering_gust(drone->gust, STEP_S, &drone->noise);
-    double turn = (SPEED_M_S * steering_clip(action[0]) / TURN_RADIUS_M + GUST_TURN_PER_S * drone->gust) * STEP_S;
-    double before_m = drone->pose.x;
-    struct pose pose = drone->pose =
-        steering_move(drone->pose, turn, SPEED_M_S * STEP_S, GUST_SLIDE_M_S * drone->gust * STEP_S);
-    if (hypot(pose.x, pose.y) < REACH_M || fabs(pose.y) > LANE_HALF_WIDTH_M || ++drone->steps == MAX_STEPS)
-        return (struct sim_step){0, SIM_FAILURE};
-    return (struct sim_step){pose.x - before_m, pose.x >= FINISH_M ? SIM_SUCCESS : SIM_RUNNING};
+    double step_s = 1 / (sim->setup.fps > 0 ? sim->setup.fps : STEPS_PER_SECOND), before_m = drone->pose.x;
+    int ticks = (int)ceil(step_s / LONGEST_TICK_S);
+    enum sim_outcome outcome = SIM_RUNNING;
+    for (int tick = 0; tick < ticks && outcome == SIM_RUNNING; tick++)
+        outcome = fly(drone, steering_clip(action[0]), step_s / ticks);
+    return (struct sim_step){outcome == SIM_FAILURE ? 0 : drone->pose.x - before_m, outcome};
 }
 
 static dirk_status drone_expert(const struct sim_observation *observation, float *action, dirk_error *error)
 {
     const float *flight, *whim;
     TRY(sim_find_vector(observation, "flight", FLIGHT_COUNT, &flight, error));
-    TRY(sim_find_vector(observation, "whim", WHIM_COUNT, &whim, error));
+    TRY(sim_find_vector(observation, "whim", 1, &whim, error));
     const struct pose pose = {-flight[FLIGHT_TREE_AHEAD], flight[FLIGHT_OFFSET],
                               flight[FLIGHT_HEADING] * RADIANS_PER_DEGREE};
-    double bound_for_m = pose_moved(pose, 2 * AIM_AHEAD_M, 0).y;
-    bool committed = -pose.x < EARLIEST_SWERVE_M && fabs(bound_for_m) > COMMITTED_M;
-    bool swerving = pose.x < 0 && (committed || -pose.x < whim[WHIM_SWERVE_AT]);
-    double aim_y = swerving ? copysign(BERTH_M, committed ? bound_for_m : whim[WHIM_SIDE]) : 0;
-    double ahead_m = swerving ? AIM_AHEAD_M : 2 * AIM_AHEAD_M;
-    action[0] = steering_toward(pose_relative(pose, pose.x + ahead_m, aim_y), TURN_RADIUS_M);
+    double bound_for_m = pose_moved(pose, AIM_AHEAD_M, 0).y;
+    double side = fabs(bound_for_m) > COMMITTED_M ? bound_for_m : *whim;
+    double aim_y = pose.x < 0 && pose.x > -SWERVE_AT_M ? copysign(BERTH_M, side) : 0;
+    action[0] = steering_toward(pose_relative(pose, pose.x + AIM_AHEAD_M, aim_y), TURN_RADIUS_M);
     return DIRK_OK;
 }
 

@@ -58,13 +58,13 @@ static bool match(const struct spec_field *side, const struct spec_field *front)
     return side && side->width == front->width && side->height == front->height;
 }
 
-dirk_status outfit_cameras(const struct sim_kind *kind, const struct spec *spec, bool for_policy,
-                           struct sim_cameras *cameras, dirk_error *error)
+dirk_status outfit_setup(const struct sim_kind *kind, const struct spec *spec, enum frames_for viewer,
+                         struct sim_setup *setup, dirk_error *error)
 {
-    *cameras = (struct sim_cameras){0};
+    *setup = (struct sim_setup){.fps = spec->fps};
     const struct spec_field *front = find_image(spec, SIM_FRONT), *left = find_image(spec, SIM_LEFT),
                             *right = find_image(spec, SIM_RIGHT);
-    if (!front)
+    if (!front || viewer == FRAMES_FOR_NOBODY)
         return DIRK_OK;
     const struct lens *lens = kind->lens;
     if (front->width < LEAST_WIDTH_PX || labs(front->height * lens->width - front->width * lens->height) > lens->width)
@@ -75,8 +75,8 @@ dirk_status outfit_cameras(const struct sim_kind *kind, const struct spec *spec,
     if ((left || right) && !(match(left, front) && match(right, front)))
         return FAIL(error, DIRK_CONFLICT, "this robot has both `left` and `right` or neither, of the size of `%s`",
                     front->name);
-    bool sides = left && right && (!for_policy || left->policy || right->policy);
-    if (!for_policy || front->policy || sides)
-        *cameras = (struct sim_cameras){(int)front->width, (int)front->height, sides};
+    bool sides = left && right && (viewer == FRAMES_FOR_ALL || left->policy || right->policy);
+    if (viewer == FRAMES_FOR_ALL || front->policy || sides)
+        *setup = (struct sim_setup){(int)front->width, (int)front->height, sides, spec->fps};
     return DIRK_OK;
 }

@@ -1,4 +1,4 @@
-/* A built-in robot's spec, with the cameras that it is fitted with; and back, the cameras that a spec asks for. */
+/* A built-in robot's spec, with the cameras that it is fitted with; and back, the setup that a spec asks for. */
 #pragma once
 
 #include "client/sim/sim.h"
@@ -12,9 +12,11 @@ struct outfit {
 /* The caller owns `*spec`, whether or not it succeeds. */
 dirk_status outfit_spec(const struct sim_kind *kind, struct outfit outfit, json_t **spec, dirk_error *error);
 
-/* DIRK_CONFLICT for frames that the robot cannot render. With `for_policy`, only those that a policy sees count. */
-dirk_status outfit_cameras(const struct sim_kind *kind, const struct spec *spec, bool for_policy,
-                           struct sim_cameras *cameras, dirk_error *error);
+enum frames_for { FRAMES_FOR_NOBODY, FRAMES_FOR_POLICY, FRAMES_FOR_ALL };
+
+/* DIRK_CONFLICT for frames that the robot cannot render. */
+dirk_status outfit_setup(const struct sim_kind *kind, const struct spec *spec, enum frames_for viewer,
+                         struct sim_setup *setup, dirk_error *error);
 
 struct quantity {
     const char *name, *unit;

@@ -45,10 +45,10 @@ static json_t *shuttle_spec(void)
         "the shuttle did a moment ago, so pay it no heed.";
     static const struct quantity street[] = {{"speed", "m/s"}, {"person_ahead", "m"}, {"person_right", "m"}},
                                  light = {"on", ""};
-    return json_pack("{s{so so} s{ss s[ss]} si s{ss s[ss]}}", "observation", "street",
+    return json_pack("{s{so so} s{ss s[ss] ss} si s{ss s[ss]}}", "observation", "street",
                      outfit_vector(street, STREET_COUNT, true), "brake_light", outfit_vector(&light, 1, true), "action",
-                     "type", "discrete", "names", "go", "brake", "fps", STEPS_PER_SECOND, "labeling", "instructions",
-                     instructions, "keys", "ArrowUp", "ArrowDown");
+                     "type", "discrete", "names", "go", "brake", "stop", "brake", "fps", STEPS_PER_SECOND, "labeling",
+                     "instructions", instructions, "keys", "ArrowUp", "ArrowDown");
 }
 
 static void shuttle_reset(struct sim *sim, uint64_t seed)

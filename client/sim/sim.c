@@ -9,22 +9,22 @@
 
 static size_t frame_bytes(const struct sim *sim)
 {
-    return 3 * (size_t)sim->cameras.width * (size_t)sim->cameras.height;
+    return 3 * (size_t)sim->setup.width * (size_t)sim->setup.height;
 }
 
-struct sim *sim_open(const struct sim_kind *kind, struct sim_cameras cameras)
+struct sim *sim_open(const struct sim_kind *kind, struct sim_setup setup)
 {
     struct sim *sim = calloc(1, kind->size);
     if (!sim)
         return NULL;
-    *sim = (struct sim){kind, cameras};
-    if (!cameras.width)
+    *sim = (struct sim){kind, setup};
+    if (!setup.width)
         return sim;
     struct lens lens = *kind->lens;
-    lens.width = cameras.width;
-    lens.height = cameras.height;
+    lens.width = setup.width;
+    lens.height = setup.height;
     sim->scene = scene_new(lens);
-    sim->frames = calloc(cameras.sides ? 3 : 1, frame_bytes(sim));
+    sim->frames = calloc(setup.sides ? 3 : 1, frame_bytes(sim));
     if (sim->scene && sim->frames && (!kind->open || kind->open(sim)))
         return sim;
     sim_close(sim);
@@ -52,7 +52,7 @@ void sim_observe(struct sim *sim, struct sim_observation *observation)
     observation->count = 0;
     sim->kind->observe(sim, observation);
     uint8_t *frame = sim->frames;
-    for (int last = sim->cameras.sides, side = -last; frame && side <= last; side++, frame += frame_bytes(sim)) {
+    for (int last = sim->setup.sides, side = -last; frame && side <= last; side++, frame += frame_bytes(sim)) {
         sim->kind->draw(sim, side);
         memcpy(frame, canvas_finish(&sim->scene->canvas), frame_bytes(sim));
         observation->values[observation->count++] =
@@ -127,8 +127,8 @@ static dirk_status score_episodes(struct sim *sim, dirk_policy *policy, struct s
     return DIRK_OK;
 }
 
-static dirk_status find_cameras(const struct sim_kind *kind, const dirk_policy *policy, struct sim_cameras *cameras,
-                                dirk_error *error)
+static dirk_status find_setup(const struct sim_kind *kind, const dirk_policy *policy, struct sim_setup *setup,
+                              dirk_error *error)
 {
     const char *text = dirk_policy_info(policy);
     json_auto_t *info = NULL;
@@ -136,7 +136,7 @@ static dirk_status find_cameras(const struct sim_kind *kind, const dirk_policy *
     struct spec spec = {0};
     dirk_status status = spec_parse(json_object_get(info, "spec"), &spec, error);
     if (status == DIRK_OK)
-        status = outfit_cameras(kind, &spec, true, cameras, error);
+        status = outfit_setup(kind, &spec, FRAMES_FOR_POLICY, setup, error);
     spec_free(&spec);
     return status;
 }
@@ -145,10 +145,10 @@ dirk_status sim_evaluate(const struct sim_kind *kind, dirk_policy *policy, int e
                          dirk_error *error)
 {
     *score = (struct sim_score){.episodes = episodes};
-    struct sim_cameras cameras = {0};
+    struct sim_setup setup = {0};
     if (policy)
-        TRY(find_cameras(kind, policy, &cameras, error));
-    struct sim *sim = sim_open(kind, cameras);
+        TRY(find_setup(kind, policy, &setup, error));
+    struct sim *sim = sim_open(kind, setup);
     if (!sim)
         return FAIL_NO_MEMORY(error);
     dirk_status status = score_episodes(sim, policy, score, error);

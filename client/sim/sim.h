@@ -24,16 +24,17 @@ enum { SIM_LAYOUT_STREAM, SIM_NOISE_STREAM, SIM_SCENERY_STREAM };
 
 enum sim_side { SIM_LEFT = -1, SIM_FRONT, SIM_RIGHT };
 
-/* What is rendered. With a width of 0, observations hold vectors only; nothing else differs. */
-struct sim_cameras {
-    int width, height;
+/* What a task asks of a simulator. From {0}: no frames, and its own rate. */
+struct sim_setup {
+    int width, height; /* of the frames. Without them, observations hold vectors only; nothing else differs. */
     bool sides;
+    double fps; /* only the drone follows it */
 };
 
 /* A simulator's state starts with this. It is for one thread at a time. */
 struct sim {
     const struct sim_kind *kind;
-    struct sim_cameras cameras;
+    struct sim_setup setup;
     struct scene *scene; /* owned, or NULL without cameras */
     uint8_t *frames;     /* owned */
 };
@@ -65,7 +66,7 @@ struct sim_kind {
 extern const struct sim_kind sim_drive, sim_trail, sim_drone, sim_junction, sim_shuttle;
 
 /* NULL without memory. */
-struct sim *sim_open(const struct sim_kind *kind, struct sim_cameras cameras);
+struct sim *sim_open(const struct sim_kind *kind, struct sim_setup setup);
 void sim_close(struct sim *sim); /* takes NULL */
 
 void sim_observe(struct sim *sim, struct sim_observation *observation);

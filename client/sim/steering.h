@@ -36,8 +36,8 @@ static inline float steering_toward(struct relative aim, double turn_radius_m)
 
 static inline json_t *steering_action(void)
 {
-    return json_pack("{ss si s[s] s[i] s[i]}", "type", "continuous", "size", 1, "names", "steering", "low", -1, "high",
-                     1);
+    return json_pack("{ss si s[s] s[i] s[i] s[i]}", "type", "continuous", "size", 1, "names", "steering", "low", -1,
+                     "high", 1, "stop", 0);
 }
 
 /* A spec's `labeling`. */
@@ -54,5 +54,5 @@ enum turn { TURN_LEFT, TURN_STRAIGHT, TURN_RIGHT };
 
 static inline json_t *steering_turns(void)
 {
-    return json_pack("{ss s[sss]}", "type", "discrete", "names", "left", "straight", "right");
+    return json_pack("{ss s[sss] ss}", "type", "discrete", "names", "left", "straight", "right", "stop", "straight");
 }

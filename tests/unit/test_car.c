@@ -52,7 +52,7 @@ static void the_expert_finishes_unseen_tracks(void **state)
 static void a_fixed_wheel_leaves_the_road(void **state)
 {
     (void)state;
-    struct sim *sim = sim_open(&sim_drive, (struct sim_cameras){0});
+    struct sim *sim = sim_open(&sim_drive, (struct sim_setup){0});
     const float wheels[] = {0, -1, 1, 1e30F, NAN};
     for (uint64_t seed = 0; seed < 100; seed++) {
         sim_drive.reset(sim, seed);
@@ -84,7 +84,7 @@ static void the_car_follows_the_arc_of_its_spec(void **state)
     (void)state;
     enum { TRACKS = 50, STEPS = 8 };
     const double distance_m = 4;
-    struct sim *sim = sim_open(&sim_drive, (struct sim_cameras){0});
+    struct sim *sim = sim_open(&sim_drive, (struct sim_setup){0});
     for (int quarter = 1; quarter <= 4; quarter++) {
         double mean_m = 0, radius_m = steering_setting("turn_radius") * 4 / quarter;
         for (int run = 0; run < 2 * TRACKS; run++) {
@@ -149,7 +149,7 @@ static void sensors_are_named_for_their_side(void **state)
     assert_string_equal(json_string_value(json_array_get(names, 0)), "left_90");
     assert_string_equal(json_string_value(json_array_get(names, 8)), "right_90");
 
-    struct sim *sim = sim_open(&sim_drive, (struct sim_cameras){0});
+    struct sim *sim = sim_open(&sim_drive, (struct sim_setup){0});
     struct sim_observation seen;
     sim_drive.reset(sim, 3);
     for (int step = 0; step < 20; step++) /* a lane change to the right */

@@ -12,7 +12,7 @@
 
 static dirk_error error;
 static const struct sim_kind *const kinds[] = {&sim_drive, &sim_trail, &sim_drone, &sim_junction, &sim_shuttle, NULL};
-static const struct sim_cameras blind = {0}, small = {64, 36};
+static const struct sim_setup blind = {0}, small = {64, 36};
 
 static const float *vector_of(const struct sim_observation *seen, const char *field, size_t size)
 {
@@ -32,11 +32,11 @@ static void check_outfit(const struct sim_kind *kind, struct outfit outfit)
 {
     json_auto_t *json = NULL;
     struct spec spec = {0};
-    struct sim_cameras cameras;
+    struct sim_setup setup;
     assert_int_equal(outfit_spec(kind, outfit, &json, &error), DIRK_OK);
     assert_int_equal(spec_parse(json, &spec, &error), DIRK_OK);
-    assert_int_equal(outfit_cameras(kind, &spec, false, &cameras, &error), DIRK_OK);
-    struct sim *sim = sim_open(kind, cameras);
+    assert_int_equal(outfit_setup(kind, &spec, FRAMES_FOR_ALL, &setup, &error), DIRK_OK);
+    struct sim *sim = sim_open(kind, setup);
     struct sim_observation seen;
     kind->reset(sim, 0);
     sim_observe(sim, &seen);
@@ -153,6 +153,22 @@ static void the_drone_passes_on_both_sides_wherever_it_starts(void **state)
     sim_close(sim);
 }
 
+static void the_drone_hits_the_tree_however_long_its_steps_are(void **state)
+{
+    (void)state;
+    const double rates[] = {0.1, 2, 50};
+    for (const double *fps = rates; fps < rates + COUNT_OF(rates); fps++) {
+        struct sim *sim = sim_open(&sim_drone, (struct sim_setup){.fps = *fps});
+        struct sim_step step = {0};
+        int steps = 0;
+        for (sim_drone.reset(sim, 1); step.outcome == SIM_RUNNING; steps++)
+            step = sim_drone.step(sim, &(float){0});
+        assert_int_equal(step.outcome, SIM_FAILURE);
+        assert_in_range(steps, (int)(2 * *fps), (int)(3.5 * *fps) + 1);
+        sim_close(sim);
+    }
+}
+
 static void the_sign_is_out_of_sight_at_the_junction(void **state)
 {
     (void)state;
@@ -212,7 +228,7 @@ static void a_side_camera_is_corrected_toward_the_way(void **state)
     for (const struct sim_kind *const *kind = kinds; *kind; kind++) {
         if (!(*kind)->correction)
             continue;
-        struct sim *sim = sim_open(*kind, (struct sim_cameras){64, 36, true});
+        struct sim *sim = sim_open(*kind, (struct sim_setup){64, 36, true});
         struct sim_observation seen;
         (*kind)->reset(sim, 1);
         sim_observe(sim, &seen);
@@ -234,6 +250,7 @@ int main(void)
         cmocka_unit_test(the_expert_always_succeeds),
         cmocka_unit_test(holding_a_choice_fails),
         cmocka_unit_test(the_drone_passes_on_both_sides_wherever_it_starts),
+        cmocka_unit_test(the_drone_hits_the_tree_however_long_its_steps_are),
         cmocka_unit_test(the_sign_is_out_of_sight_at_the_junction),
         cmocka_unit_test(the_brake_light_shows_the_last_action),
         cmocka_unit_test(a_side_camera_is_corrected_toward_the_way),

@@ -36,11 +36,23 @@ static inline int lens_first_ground_row(const struct lens *lens)
     return (int)floor(lens->height / 2.0 - lens_focal_px(lens) * tan(lens->pitch_degrees * RADIANS_PER_DEGREE) + 0.5);
 }
 
-static inline struct image_point lens_project(const struct lens *lens, struct relative place, double up_m)
+/* A lens with its trigonometry worked out, for projecting many points. */
+struct projector {
+    const struct lens *lens;
+    double focal_px, cos_pitch, sin_pitch;
+};
+
+static inline struct projector lens_projector(const struct lens *lens)
 {
-    double pitch = lens->pitch_degrees * RADIANS_PER_DEGREE, down = lens->height_m - up_m;
-    double scale = lens_focal_px(lens) / (place.ahead * cos(pitch) + down * sin(pitch));
+    double pitch = lens->pitch_degrees * RADIANS_PER_DEGREE;
+    return (struct projector){lens, lens_focal_px(lens), cos(pitch), sin(pitch)};
+}
+
+static inline struct image_point lens_project(const struct projector *projector, struct relative place, double up_m)
+{
+    const struct lens *lens = projector->lens;
+    double down = lens->height_m - up_m, c = projector->cos_pitch, s = projector->sin_pitch;
+    double scale = projector->focal_px / (place.ahead * c + down * s);
     return (struct image_point){(float)(lens->width / 2.0 + scale * place.right),
-                                (float)(lens->height / 2.0 + scale * (down * cos(pitch) - place.ahead * sin(pitch))),
-                                (float)scale};
+                                (float)(lens->height / 2.0 + scale * (down * c - place.ahead * s)), (float)scale};
 }

@@ -7,7 +7,7 @@
 /* Draws one prop. Its parts are measured in its own height, from its foot. */
 struct brush {
     struct canvas *canvas;
-    const struct lens *lens;
+    const struct projector *projector;
     const struct prop *prop;
     float haze;
 };
@@ -15,7 +15,7 @@ struct brush {
 static struct span span_at(const struct brush *brush, float right, float up, float half_width)
 {
     float height_m = brush->prop->height_m;
-    struct image_point point = lens_project(brush->lens, brush->prop->seen, up * height_m);
+    struct image_point point = lens_project(brush->projector, brush->prop->seen, up * height_m);
     float px_per_height = point.scale * height_m;
     return (struct span){point.x + right * px_per_height, point.y, half_width * px_per_height};
 }
@@ -147,11 +147,12 @@ void props_draw(struct prop *props, size_t count, struct canvas *canvas, const s
     for (size_t i = 0; i < count; i++)
         props[i].seen = pose_relative(eye, props[i].x, props[i].y);
     sort_back_to_front(props, count);
+    const struct projector projector = lens_projector(lens);
     for (const struct prop *prop = props; prop < props + count && prop->seen.ahead > NEAREST_M; prop++) {
-        struct image_point foot = lens_project(lens, prop->seen, 0),
-                           top = lens_project(lens, prop->seen, prop->height_m);
+        struct image_point foot = lens_project(&projector, prop->seen, 0),
+                           top = lens_project(&projector, prop->seen, prop->height_m);
         bool beside = fabsf(foot.x - (float)lens->width / 2) > (float)lens->width / 2 + foot.scale * prop->height_m;
         if (!beside && top.scale > 0)
-            draw[prop->shape](&(struct brush){canvas, lens, prop, sky_haze_share(prop->seen.ahead)});
+            draw[prop->shape](&(struct brush){canvas, &projector, prop, sky_haze_share(prop->seen.ahead)});
     }
 }
