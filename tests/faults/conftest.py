@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 from harness import BUILD, ROOT, Server
-from web.conftest import browser, new_page, sign_in  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,8 @@
 FAULTS ?= full
-FAULT_TESTS := tests/faults \
-	$(wildcard $(patsubst %,tests/service/test_%.py,startup backup check erasure prune spool* link*))
+FAULT_TESTS := tests/faults tests/web/test_troubled_workers.py \
+	$(patsubst %,tests/service/test_%.py,startup backup check erasure prune spool)
 THREAD_TESTS := tests/faults/test_threads.py tests/faults/test_kills.py \
-	$(if $(filter full,$(FAULTS)),$(wildcard $(patsubst %,tests/service/test_%.py,claims jobs backup prune libdirk spool*)))
+	$(if $(filter full,$(FAULTS)),$(patsubst %,tests/service/test_%.py,claims jobs backup prune libdirk spool))
 THREAD_BUILD := $(BUILD)/threads
 
 .PHONY: test-faults test-threads test-threads-here

@@ -49,6 +49,7 @@ def json_rollouts():
     frames = [base64.b64encode(frame).decode() or None for frame in FRAMES]
     columns = {"expert": [False, True, True], "time": [0, 0.1, 0.2], "reward": [0, 1, 0.5]}
     yield {"observation": {"state": STATES}, "action": [0, 2, 1], "expert": True}
+    yield {"observation": {"state": STATES}, "action": {"table": 1}}  # like a stand-in of json_tables.c
     yield {"observation": {"state": STATES}, "action": [0, 2, 1], "expert_action": [None, 1, 1], **columns, **DETAILS}
     yield {"observation": {"state": STATES, "force": [[1], [2], [3]], "front": frames}, "action": STATES}
     yield {"observation": {"state": STATES}, "action": STATES, "expert_action": STATES, **columns, **DETAILS}
@@ -77,6 +78,10 @@ def learning_tasks():
     yield discrete, shown | {"action": [1] * 4}
     for model in ("stack", "lstm", "transformer"):
         yield vector_spec(learner=small | {"history": {"steps": 2, "model": model}}), shown
+    heads = {"mixture": {"components": 2}, "latent": {"size": 1}, "diffusion": {"steps": 2}}
+    for head, sampling in (heads | {"autoregressive": {"bins": 32}}).items():
+        yield vector_spec(learner=small | {"head": head, "sampling": sampling}), shown
+    yield vector_spec(learner=small | {"chunk": {"steps": 2, "execute": 2}}), shown
     camera = camera_spec(width=8, height=8, policy=True, crop={"left": 1, "top": 2}, resize={"width": 4, "height": 4})
     camera["learner"] = small | {"hidden": [1], "channels": [16], "augment": {"shift": 1, "brightness": 0.1}}
     yield camera, filmed([FRAMES[2]] * 4, expert=True)

@@ -1,10 +1,12 @@
 """Real workers that go wrong. Each gets three attempts, the operator's page says why, and robots keep their policy."""
 
+# ruff: noqa: F811
 import contextlib
 import os
 import signal
 
 import pytest
+from faults.conftest import compiled, new_server  # noqa: F401
 from faults.processes import launched_workers, running, wait_until
 from harness import BUILD, rollout, vector_spec
 from playwright.sync_api import expect
