@@ -1,26 +1,20 @@
 /* An export is built in a hidden folder beside its place, and then moved there. */
 #include "client/formats/export.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/formats/own_rows.h"
 #include "client/formats/paths.h"
 #include "client/formats/python.h"
 #include "client/lib/dataset/folder.h"
-
-enum { OPEN_FOLDERS = 16 };
+#include "client/lib/scratch_folder.h"
 
 const char *const export_formats[] = {"safetensors", "csv", "jsonl", "lerobot", "robomimic", "minari", NULL};
-
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
-{
-    (void)facts, (void)kind, (void)place;
-    return remove(path);
-}
 
 static dirk_status pull(struct export *export, const char *folder, dirk_error *error)
 {
@@ -51,16 +45,39 @@ static bool is_free(const char *path)
     return lstat(path, &facts) != 0 || (S_ISDIR(facts.st_mode) && folder_is_empty(path));
 }
 
+/* A team's own LeRobot or Minari dataset looks just like an export, but for what dirk adds. */
+static bool is_export(const char *folder)
+{
+    return paths_file_mentions(folder, FOLDER_MANIFEST, FOLDER_FORMAT) || paths_has_file(folder, FOLDER_LOCK) ||
+           paths_has_file(folder, "meta/dirk.json") || paths_file_mentions(folder, "data/metadata.json", "\"dirk\":");
+}
+
+static dirk_status check_no_strangers(const char *folder, dirk_error *error)
+{
+    static const char *const parts[] = {
+        ".",           "..",       ".DS_Store",  FOLDER_MANIFEST, FOLDER_LOCK, FOLDER_ROWS, FOLDER_ROLLOUTS,
+        EXPORT_IMAGES, "rows.csv", "rows.jsonl", "meta",          "data",      NULL};
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return FAIL(error, DIRK_IO, "cannot open %s: %m", folder);
+    dirk_status status = DIRK_OK;
+    for (struct dirent *entry; status == DIRK_OK && (entry = readdir(listing));)
+        if (fields_find_choice(parts, entry->d_name) < 0)
+            status = FAIL(error, DIRK_CONFLICT, "%s holds %s, which is no part of an export; name a new folder", folder,
+                          entry->d_name);
+    closedir(listing);
+    return status;
+}
+
 /* Even --force takes only a file or an earlier export, since a slip may name any folder. */
 static dirk_status check_output(const struct export *export, const char *output, dirk_error *error)
 {
     if (is_free(output))
         return DIRK_OK;
-    bool exported = !paths_is_folder(output) || paths_file_mentions(output, FOLDER_MANIFEST, FOLDER_FORMAT) ||
-                    paths_has_file(output, FOLDER_LOCK) || paths_has_file(output, "meta/info.json") ||
-                    paths_has_file(output, "data/metadata.json");
-    if (!exported)
+    if (paths_is_folder(output) && !is_export(output))
         return FAIL(error, DIRK_CONFLICT, "%s is a folder with other files in it; name a new one", output);
+    if (paths_is_folder(output))
+        TRY(check_no_strangers(output, error));
     return export->replace ? DIRK_OK : FAIL(error, DIRK_CONFLICT, "%s exists; --force replaces it", output);
 }
 
@@ -89,7 +106,7 @@ static dirk_status write_staged(struct export *export, const char *output, dirk_
     dirk_status status = build(export, stage, built, error);
     if (status == DIRK_OK)
         status = put_in_place(export, stage, built, output, error);
-    nftw(stage, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    scratch_folder_remove(stage);
     return status;
 }
 

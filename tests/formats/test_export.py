@@ -273,6 +273,9 @@ def test_nothing_of_the_user_s_is_overwritten_unasked(server, tmp_path, form):
     assert "--force" in server.cli("export", "t", out, "--format", form, check=False).stderr
     assert export(server, out, "--format", form, "--force")["rows"] == 20
     assert os.listdir(out.parent) == ["out"]
+    script = write(out / "train.py", "mine")
+    assert "holds train.py" in server.cli("export", "t", out, "--format", "csv", "--force", check=False).stderr
+    assert script.exists()
 
 
 def test_an_id_that_another_rollout_has_is_an_error(server, tmp_path):

@@ -80,6 +80,7 @@ def write(runs: LabeledRuns, folder: Path) -> None:
         episodes = len(file)
     name = re.sub(r"[^\w-]", "_", folder.name)
     metadata = {
+        origin.KEY: runs.describe_task({key: name for name, key in keys.items()}),  # first, where --force looks for it
         "dataset_id": name if re.search(r".-v\d+$", name) else f"{name}-v0",
         "total_episodes": episodes,
         "total_steps": runs.manifest["rows"],
@@ -91,6 +92,5 @@ def write(runs: LabeledRuns, folder: Path) -> None:
             *spaces.values() if len(spaces) == 1 else [{"type": "Dict", "subspaces": spaces}]
         ),
         "action_space": json.dumps(_action_space(runs)),
-        origin.KEY: runs.describe_task({key: name for name, key in keys.items()}),
     }
     (folder / "data" / METADATA_FILE).write_text(json.dumps(metadata))
