@@ -4,9 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "client/lib/lfs.h"
 #include "schema/fields.h"
-
-#define LFS_POINTER "version https://git-lfs."
 
 const char *paths_join(const char *folder, const char *name, char path[PATH_MAX])
 {
@@ -72,10 +71,7 @@ bool paths_file_mentions(const char *folder, const char *name, const char *text)
 dirk_status paths_map(const char *path, struct mapped_file *file, dirk_error *error)
 {
     TRY(mapped_file_open(file, path, error));
-    if (file->size > strlen(LFS_POINTER) && memcmp(file->data, LFS_POINTER, strlen(LFS_POINTER)) == 0)
-        return FAIL(error, DIRK_INVALID,
-                    "%s: is a Git LFS pointer, and not the file itself; run `git lfs pull` in that clone", path);
-    return DIRK_OK;
+    return lfs_refuse_pointer(file->data, file->size, path, error);
 }
 
 dirk_status paths_read_json(const char *path, json_t **json, dirk_error *error)

@@ -9,20 +9,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "client/lib/lfs.h"
+
 enum { BLOCK_BYTES = 64 << 10, FILE_MODE = 0644, FOLDER_MODE = 0755 };
 
 bool policy_is_folder(const char *format)
 {
     const char *suffix = strrchr(format, '.');
     return suffix && strcmp(suffix, POLICY_FOLDER_SUFFIX) == 0;
-}
-
-dirk_status policy_refuse_pointer(const void *start, size_t size, const char *path, dirk_error *error)
-{
-    static const char pointer[] = "version https://git-lfs.";
-    if (size >= strlen(pointer) && memcmp(start, pointer, strlen(pointer)) == 0)
-        return FAIL(error, DIRK_INVALID, "%s is a Git LFS pointer, not the file itself: run `git lfs pull`", path);
-    return DIRK_OK;
 }
 
 static dirk_status fail(struct archive *archive, dirk_status status, const char *doing, dirk_error *error)
@@ -40,7 +34,7 @@ static dirk_status copy_in(struct archive *archive, FILE *file, const FTSENT *fo
     for (size_t size; !feof(file) && !ferror(file); copied += (off_t)size) {
         size = fread(block, 1, sizeof block, file);
         if (copied == 0)
-            TRY(policy_refuse_pointer(block, size, found->fts_path, error));
+            TRY(lfs_refuse_pointer(block, size, found->fts_path, error));
         if (size && archive_write_data(archive, block, size) < 0)
             return fail(archive, DIRK_IO, "pack", error);
     }

@@ -14,6 +14,3 @@ bool policy_is_folder(const char *format);
 dirk_status policy_archive_pack(const char *folder, int file, dirk_error *error);
 /* `folder` must be empty, and its path have no link in it. */
 dirk_status policy_archive_unpack(const void *data, size_t size, const char *folder, dirk_error *error);
-
-/* DIRK_INVALID if a file that starts like this stands for one that Git LFS has not fetched. */
-dirk_status policy_refuse_pointer(const void *start, size_t size, const char *path, dirk_error *error);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "client/lib/lease.h"
+#include "client/lib/lfs.h"
 #include "client/lib/mapped_file.h"
 #include "client/lib/policy_archive.h"
 #include "client/lib/scratch_file.h"
@@ -83,7 +84,7 @@ static dirk_status open_policy(struct policy_file *policy, const char *path, con
         TRY(spool(policy, path, error));
     }
     TRY(map(policy, path, error));
-    TRY(policy_refuse_pointer(policy->bytes.data, policy->bytes.size, path, error));
+    TRY(lfs_refuse_pointer(policy->bytes.data, policy->bytes.size, path, error));
     fallback = fallback ? fallback : is_folder ? "folder" : "file";
     format = format ? format : is_folder ? fallback : guess_format(policy, path, fallback);
     snprintf(policy->format, sizeof policy->format, "%s%s", format,

@@ -81,8 +81,8 @@ def test_what_is_no_policy_is_refused_by_name(pushing, tmp_path):
     (file := folder / "model").touch()
     assert "model is empty" in refusal(pushing, file)
     file.write_text(POINTER)
-    assert "model is a Git LFS pointer" in refusal(pushing, file)
-    assert "model is a Git LFS pointer" in refusal(pushing, folder)
+    assert "model: is a Git LFS pointer" in refusal(pushing, file)
+    assert "model: is a Git LFS pointer" in refusal(pushing, folder)
     file.write_text("weights")
     assert "format" in refusal(pushing, file, "--format", "a&b")
     for make, cause in [
