@@ -223,3 +223,17 @@ def test_d4rl_episodes_end_where_the_file_shows_it(tmp_path, marks, lengths):
     result = read("hdf5", save(tmp_path / "a.hdf5", flat | marks))
     assert result.lengths == lengths and np.array_equal(result.all("action"), flat["actions"])
     assert "Left out: infos" in result.notes
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("actions", "observations", "infos/is_intervention"),
+        ("action", "observations/qpos", "is_intervention"),
+        ("data/demo_0/actions", "data/demo_0/obs/state", "data/demo_0/takeover"),
+    ],
+)
+def test_each_layout_heeds_a_flag_of_who_drove(tmp_path, keys):
+    values = np.ones((3, 2)), np.zeros((3, 2)), [False, True, False]
+    result = read("hdf5", save(tmp_path / "a.hdf5", dict(zip(keys, values, strict=True))))
+    assert result.all("expert").tolist() == [False, True, False]

@@ -57,4 +57,4 @@ def test_a_folder_of_daggers_rounds(tmp_path):
             writer.write_table(part)
     result = read("imitation", tmp_path)
     assert result.lengths == [3, 2, 4] and np.array_equal(result.all("observation.state"), WITH_ACTIONS)
-    assert len({rollout.name for rollout in result.rollouts}) == 3
+    assert [rollout.name for rollout in result.rollouts] == ["episode_0", "episode_1", "episode_0"]

@@ -94,3 +94,28 @@ def test_public_recordings_that_cannot_be_read_create_nothing(server, test_data,
     result = server.cli("import", test_data / path, "--task", "t", check=False)
     assert result.returncode and cause in result.stderr
     assert server.operator.call("GET", "/tasks/t").status == 404
+
+
+@pytest.mark.parametrize("prefix", ["", "data/demo_0/"])
+def test_a_file_that_joins_a_folder_adds_only_its_own_episodes(server, tmp_path, prefix):
+    (tmp_path / "demos").mkdir()
+    for number in (2, 1):
+        with h5py.File(tmp_path / f"demos/day-{number}.hdf5", "w") as file:
+            file[prefix + "actions"] = np.full((3, 2), float(number))
+            file[prefix + ("obs/state" if prefix else "observations")] = np.zeros((3, 2))
+        assert json.loads(server.cli("import", tmp_path / "demos", "--task", "t", "--json").stdout)["added"] == 1
+    assert server.operator.status("t")["counts"]["labels"] == 6
+
+
+@pytest.mark.parametrize(("kind", "file"), [("lerobot", "meta/dirk.json"), ("minari", "data/metadata.json")])
+def test_force_replaces_an_export_but_not_a_teams_own_dataset(server, tmp_path, kind, file):
+    fill_task(server)
+    export(server, kind, tmp_path / "out")
+    export(server, kind, tmp_path / "out", "--force")
+    if kind == "lerobot":
+        (tmp_path / "out" / file).unlink()
+    else:
+        (tmp_path / "out" / file).write_text('{"total_episodes": 9}')
+    before = sorted((tmp_path / "out").rglob("*"))
+    assert "other files" in server.cli("export", "t", tmp_path / "out", "--force", check=False).stderr
+    assert sorted((tmp_path / "out").rglob("*")) == before

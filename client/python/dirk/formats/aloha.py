@@ -8,7 +8,7 @@ import h5py
 
 from . import hdf5
 from .columns import Columns
-from .recording import Episode, Options, Recording, Steps
+from .recording import Episode, Options, Recording, Steps, who_drove
 
 RECORDER_FPS = 50
 
@@ -17,9 +17,9 @@ def recognises(file: Any) -> bool:
     return "action" in file and isinstance(file.get("observations"), h5py.Group)
 
 
-def _steps(recording: Recording, source: hdf5.Source) -> Iterator[Steps]:
-    options, where = recording.options, str(source.path)
-    with hdf5.opened(source.path) as file:
+def _steps(recording: Recording, path: Path) -> Iterator[Steps]:
+    options, where = recording.options, str(path)
+    with hdf5.opened(path) as file:
         # compress_len does not say which row is which camera's, and the padding is told apart without it.
         found = hdf5.datasets(file, where, skip=["compress_len"])
         keys = options.action or ["action", *(["base_action"] if "base_action" in found else [])]
@@ -27,22 +27,22 @@ def _steps(recording: Recording, source: hdf5.Source) -> Iterator[Steps]:
             recording.note("The action is action and then base_action; --action=action leaves the base out")
         action = hdf5.take_named(found, keys, where)
         others = {
-            "expert": hdf5.take_one(found, options.expert, ["intervention"], where),
+            "expert": hdf5.take_one(found, options.expert, who_drove(found), where),
             "reward": hdf5.take_one(found, options.reward, ["reward", "rewards"], where),
         }
         observed = (key for key in found if key.startswith("observations/"))
         names = {key: key.removeprefix("observations/").removeprefix("images/") for key in observed}
         columns = Columns(action, hdf5.take_fields(recording, found, names), others)
-        yield from columns.blocks(recording, Episode(source.name or source.path.stem, where), 0, columns.count(where))
+        yield from columns.blocks(recording, Episode(path.stem, where), 0, columns.count(where))
 
 
-def read(path: Path, sources: list[hdf5.Source], options: Options) -> Recording:
+def read(path: Path, files: list[Path], options: Options) -> Recording:
     recording = Recording("ALOHA", path, options, ("action", "expert", "reward", "channels"))
     recording.encoded_channels = "bgr"  # the recorder hands RGB to OpenCV's encoder, which expects BGR
-    with hdf5.opened(sources[0].path) as file:
+    with hdf5.opened(files[0]) as file:
         recording.fps = next((float(file.attrs[key]) for key in ("fps", "frame_rate") if key in file.attrs), None)
     if not (recording.fps or options.fps):
         recording.fps = RECORDER_FPS
         recording.note(f"The files have no frame rate, so it is the recorder's {RECORDER_FPS}; --fps gives another")
-    recording.steps = lambda: (block for source in sources for block in _steps(recording, source))
+    recording.steps = lambda: (block for each in files for block in _steps(recording, each))
     return recording

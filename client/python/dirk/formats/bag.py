@@ -175,7 +175,7 @@ class _Sampler:
                 yield block()
                 held_bytes = 0
             if step == 0:
-                episode = Episode(f"{bag.name}.episode_{episodes}".lstrip("."), f"{bag.where}: episode {episodes}")
+                episode = Episode(f"episode_{episodes}", f"{bag.where}: episode {episodes}")
                 episodes, shown = episodes + 1, {}
             for signal in self._signals.values():
                 signal.update()

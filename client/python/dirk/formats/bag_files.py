@@ -81,7 +81,6 @@ def _file_topics(path: Path) -> Iterator[tuple[str, Topic]]:
 
 @dataclass
 class Bag:
-    name: str
     where: Path
     files: list[Path]
 
@@ -117,8 +116,7 @@ def find_bags(path: Path) -> list[Bag]:
     for file in find(path, "**/*.mcap") if path.is_dir() else [path]:
         _check_whole(within(path, file) if path.is_dir() else file)
         home = file.parent if path.is_dir() and (file.parent / "metadata.yaml").exists() else file
-        name = str(home.relative_to(path)).removesuffix(".mcap").strip(".")
-        bags.setdefault(home, Bag(name, home, [])).files.append(file)
+        bags.setdefault(home, Bag(home, [])).files.append(file)
     for other in find(path, "**/*.mcap.zstd", "**/*.db3", "**/*.db3.zstd", "**/*.bag") if path.is_dir() else []:
         if other.name.endswith(".mcap.zstd") and not other.with_suffix("").exists():
             raise errors.InvalidError(f"{other}: is compressed as a whole. Unpack it with `unzstd`")

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import hdf5
 from .columns import Column, Columns, rows
-from .recording import BLOCK_BYTES, SOLE_FIELD, Array, Episode, Options, Recording, Steps
+from .recording import BLOCK_BYTES, SOLE_FIELD, Array, Episode, Options, Recording, Steps, who_drove
 
 TERMINALS = ("terminals", "terminations", "dones")
 TIMEOUTS = ("timeouts", "truncations")
@@ -34,9 +34,9 @@ def _ends(steps: int, flags: list[Column], pair: tuple[Column, Column] | None) -
     yield steps
 
 
-def _steps(recording: Recording, source: hdf5.Source) -> Iterator[Steps]:
-    options, where = recording.options, str(source.path)
-    with hdf5.opened(source.path) as file:
+def _steps(recording: Recording, path: Path) -> Iterator[Steps]:
+    options, where = recording.options, str(path)
+    with hdf5.opened(path) as file:
         found = hdf5.datasets(file, where)
         action = hdf5.take_named(found, options.action or ["actions"], where)
         terminals, timeouts, following = (
@@ -44,7 +44,7 @@ def _steps(recording: Recording, source: hdf5.Source) -> Iterator[Steps]:
         )
         pairs = [(found[key[5:]], column) for key, column in following.items() if key[5:] in found]
         others = {
-            "expert": hdf5.take_one(found, options.expert, [], where),
+            "expert": hdf5.take_one(found, options.expert, who_drove(found), where),
             "reward": hdf5.take_one(found, options.reward, ["rewards"], where),
         }
         names = {key: key.partition("/")[2] or SOLE_FIELD for key in found if key.partition("/")[0] == "observations"}
@@ -57,12 +57,12 @@ def _steps(recording: Recording, source: hdf5.Source) -> Iterator[Steps]:
             recording.note("There are no timeouts or next_observations, so episodes that were cut short run together")
         start, pair = 0, pairs[0] if pairs and not timeouts else None
         for number, stop in enumerate(_ends(steps, [*terminals.values(), *timeouts.values()], pair)):
-            name = f"{source.name}.episode_{number}".lstrip(".")
+            name = f"episode_{number}"
             yield from columns.blocks(recording, Episode(name, f"{where}: the episode from row {start}"), start, stop)
             start = stop
 
 
-def read(path: Path, sources: list[hdf5.Source], options: Options) -> Recording:
+def read(path: Path, files: list[Path], options: Options) -> Recording:
     recording = Recording("D4RL", path, options, ("action", "expert", "reward", "channels"))
-    recording.steps = lambda: (block for source in sources for block in _steps(recording, source))
+    recording.steps = lambda: (block for each in files for block in _steps(recording, each))
     return recording

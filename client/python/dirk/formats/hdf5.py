@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import h5py
 import numpy as np
@@ -15,11 +15,6 @@ from .recording import EVERY_STEP, Array, Recording
 MAX_DEPTH = 8  # a group may hold itself
 METADATA_CACHE_BYTES = 1 << 20
 CHUNK_CACHE_BYTES = 2 << 20
-
-
-class Source(NamedTuple):
-    path: Path
-    name: str  # within a folder of files; else empty
 
 
 class Dataset:

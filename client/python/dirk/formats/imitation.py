@@ -109,10 +109,10 @@ def _hugging_face(folder: Path) -> Iterator[dict[str, Column]]:
                     mapped.madvise(mmap.MADV_DONTNEED)
 
 
-def _steps(recording: Recording, path: Path, prefix: str) -> Iterator[Steps]:
+def _steps(recording: Recording, path: Path) -> Iterator[Steps]:
     with reading(path):
         for number, stored in enumerate(_hugging_face(path) if path.is_dir() else _npz(path)):
-            episode = Episode(f"{prefix}episode_{number}", f"{path}: episode {number}")
+            episode = Episode(f"episode_{number}", f"{path}: episode {number}")
             name = recording.name_field("obs", SOLE_FIELD)
             observation = {name: stored["obs"]} if name else {}
             columns = Columns({"acts": stored["acts"]}, observation, {"reward": stored.get("rews")})
@@ -121,13 +121,12 @@ def _steps(recording: Recording, path: Path, prefix: str) -> Iterator[Steps]:
 
 def read(path: Path, options: Options) -> Recording:
     recording = Recording("imitation", path, options, ["channels"])
-    parts = {path: ""}
+    parts = [path]
     if path.is_dir() and not (path / "state.json").exists():  # such as DAgger's demos/round-000/…
         found = [within(path, file) for file in find(path, "**/state.json", "**/*.npz") if not file.is_dir()]
-        found = [file.parent if file.name == "state.json" else file for file in found]
-        parts = {part: f"{part.relative_to(path)}." for part in found}
+        parts = [file.parent if file.name == "state.json" else file for file in found]
     if not parts:
         raise errors.NotFoundError(f"{path}: has no .npz file or Hugging Face dataset. {PICKLE_ADVICE}")
     recording.note("Left out", "infos")
-    recording.steps = lambda: (block for part, prefix in parts.items() for block in _steps(recording, part, prefix))
+    recording.steps = lambda: (block for part in parts for block in _steps(recording, part))
     return recording

@@ -16,18 +16,15 @@ def read(path: Path, options: Options) -> Recording:
     paths = [within(path, file) for file in find(path, "**/*.hdf5", "**/*.h5")] if path.is_dir() else [path]
     if not paths:
         raise errors.NotFoundError(f"{path}: has no .hdf5 or .h5 file")
-    sources = [
-        hdf5.Source(file, str(file.relative_to(path).with_suffix("")) if path.is_dir() else "") for file in paths
-    ]
-    for source in sources:
-        hdf5.check_links(source.path)
+    for each in paths:
+        hdf5.check_links(each)
     with hdf5.opened(paths[0]) as file:
         keys = list(file)
         layout = next((layout for layout in (robomimic, aloha, d4rl) if layout.recognises(file)), None)
     if layout:
-        recording: Recording = layout.read(path, sources, options)
+        recording: Recording = layout.read(path, paths, options)
         if len(paths) > 1 and layout is not aloha:
-            recording.note("These files are read as one recording", *(source.name for source in sources))
+            recording.note("These files are read as one recording", *(str(each.relative_to(path)) for each in paths))
         return recording
     if "episode_0" in keys and len(paths) == 1:
         return minari.read(paths[0].parent, options, paths[0])

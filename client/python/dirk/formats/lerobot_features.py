@@ -8,13 +8,9 @@ from .. import errors
 from . import origin
 from .columns import LEFT_OUT_DEPTH
 from .files import listed
-from .recording import EVERY_STEP, Recording
+from .recording import EVERY_STEP, Recording, who_drove
 
 BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index", "next.done", "next.truncated")
-INTERVENTIONS = (
-    "intervention",
-    "is_intervention",
-)  # the last part of the key, as in complementary_info.is_intervention
 DTYPES = r"[a-z][a-z0-9_\[\]]*"
 REWARDS, SUCCESSES = ("next.reward", "reward"), ("next.success", "success", "is_success")
 
@@ -42,8 +38,8 @@ class Features:
         self._recording, self._declared = recording, declared
         options = recording.options
         self.action = self._named("--action", options.action) or self._usual_action()
-        flags = [key for key in declared if key.rpartition(".")[2] in INTERVENTIONS]
-        expert = None if options.expert == EVERY_STEP else self._one("--expert", options.expert, sorted(flags, key=len))
+        flags = who_drove(declared)
+        expert = None if options.expert == EVERY_STEP else self._one("--expert", options.expert, flags)
         self.success = self._one("", None, SUCCESSES)
         self.others = {  # keys, by the attribute of Steps
             "expert": expert,

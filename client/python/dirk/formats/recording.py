@@ -18,6 +18,16 @@ BLOCK_BYTES = 4 << 20
 MAX_NAME_BYTES = 80  # leaves room for what segments and ids add
 SOLE_FIELD = "state"
 EVERY_STEP = "all"  # for --expert
+INTERVENTIONS = (
+    "intervention",
+    "interventions",
+    "is_intervention",
+    "human_intervention",
+    "intervened",
+    "takeover",
+    "is_takeover",
+    "is_expert",
+)
 
 
 @dataclass
@@ -41,7 +51,7 @@ class Frames(NamedTuple):
 
 @dataclass(eq=False)
 class Episode:
-    name: str
+    name: str  # goes into its id, so it must not depend on where its file is, or on the files beside that
     where: str  # for messages
     meta: dict[str, str] = field(default_factory=dict)
     success: bool | None = None  # may be set until its last block
@@ -63,6 +73,11 @@ class Steps:
 
 def identifier(text: str) -> str:
     return re.sub(r"^[-.:]|[^\w.:-]|\.(?=offsets$)", "_", text[-MAX_NAME_BYTES:], flags=re.ASCII) or "_"
+
+
+def who_drove(keys: Iterable[str]) -> list[str]:
+    """The keys that flag an expert's steps, such as complementary_info.is_intervention. The plainest is first."""
+    return sorted((key for key in keys if re.split("[./]", key)[-1] in INTERVENTIONS), key=len)
 
 
 def unique(name: str, taken: Container[str]) -> str:

@@ -12,7 +12,7 @@ from .. import errors
 from . import hdf5, origin
 from .columns import Columns
 from .files import in_order, listed
-from .recording import SOLE_FIELD, Episode, Options, Recording, Steps
+from .recording import SOLE_FIELD, Episode, Options, Recording, Steps, who_drove
 
 AUTONOMOUS_MODE = 0  # in action_modes; -1 is a demonstration and 1 an intervention
 
@@ -55,7 +55,7 @@ def _expert(recording: Recording, found: dict[str, hdf5.Dataset], where: str) ->
         return modes[:] != AUTONOMOUS_MODE
     if not chosen and acting is not None:
         return acting[:] == 0
-    return hdf5.take_one(found, chosen, ("intervention", "interventions"), where)
+    return hdf5.take_one(found, chosen, who_drove(found), where)
 
 
 def _demo(recording: Recording, group: Any, episode: Episode) -> Iterator[Steps]:
@@ -82,12 +82,12 @@ def _demo(recording: Recording, group: Any, episode: Episode) -> Iterator[Steps]
     yield from columns.blocks(recording, episode, 0, columns.count(where))
 
 
-def _steps(recording: Recording, source: hdf5.Source) -> Iterator[Steps]:
-    with hdf5.opened(source.path) as file:
+def _steps(recording: Recording, path: Path) -> Iterator[Steps]:
+    with hdf5.opened(path) as file:
         if not recognises(file):
-            raise errors.InvalidError(f"{source.path}: has no data/demo_N groups, unlike the files before it")
+            raise errors.InvalidError(f"{path}: has no data/demo_N groups, unlike the files before it")
         data, wanted = file["data"], recording.options.mask
-        masks = _masks(file, wanted, source.path)
+        masks = _masks(file, wanted, path)
         if masks and not wanted and not recording.origin:
             recording.note("Every demo is taken; --mask takes those of one mask", *masks)
         task = _json_attribute(data, "problem_info").get("language_instruction")
@@ -95,7 +95,7 @@ def _steps(recording: Recording, source: hdf5.Source) -> Iterator[Steps]:
             if not isinstance(group := data[name], h5py.Group):
                 recording.note("Left out", name)
                 continue
-            episode = Episode(f"{source.name}.{name}".lstrip("."), f"{source.path}: {name}")
+            episode = Episode(name, f"{path}: {name}")
             episode.meta["task"] = "".join(_json_attribute(group, "ep_meta").get("lang") or task or "")
             episode.meta["masks"] = ",".join(mask for mask, members in masks.items() if name in members)
             if "success" in group.attrs:
@@ -106,10 +106,10 @@ def _steps(recording: Recording, source: hdf5.Source) -> Iterator[Steps]:
             yield from _demo(recording, group, episode)
 
 
-def read(path: Path, sources: list[hdf5.Source], options: Options) -> Recording:
+def read(path: Path, files: list[Path], options: Options) -> Recording:
     recording = Recording("robomimic", path, options, ("action", "expert", "reward", "mask", "channels"))
-    with hdf5.opened(sources[0].path) as file:
+    with hdf5.opened(files[0]) as file:
         recording.fps = _fps(file["data"])
         origin.restore_task(recording, file["data"].attrs.get(origin.KEY))
-    recording.steps = lambda: (block for source in sources for block in _steps(recording, source))
+    recording.steps = lambda: (block for each in files for block in _steps(recording, each))
     return recording

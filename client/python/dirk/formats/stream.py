@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import rollout
 from .files import reading
-from .recording import Array, Episode, Frames, Recording, Steps, identifier, unique
+from .recording import Array, Episode, Frames, Recording, Steps, identifier
 from .survey import Survey, present
 
 SEGMENT_BYTES = 16 << 20
@@ -107,10 +107,7 @@ def _send(out: BinaryIO, spec: dict[str, Any], episode: Episode, name: str, segm
 
 def write(recording: Recording, survey: Survey, out: BinaryIO) -> None:
     _line(out, {"format": recording.title, **vars(survey), "notes": recording.notes()})
-    names: set[str] = set()
     for episode, blocks in itertools.groupby(recording.steps(), lambda block: block.episode):
-        name = unique(identifier(episode.name), names)
-        names.add(name)
         for segment, last in _segments(blocks, survey.spec):
-            _send(out, survey.spec, episode, name, segment, last)
+            _send(out, survey.spec, episode, identifier(episode.name), segment, last)
     out.flush()
