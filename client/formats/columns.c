@@ -14,11 +14,16 @@ enum { ITEM_BYTES = 256, LISTED_BYTES = 260 };
 #define ACTION_NAMES PATTERNS("action", "action[!a-z]*", "actions", "actions[!a-z]*", "act", "act[!a-z]*")
 #define DRIVING_NAMES PATTERNS("steer*", "throttle*", "brake", "brake[!a-z]*")
 #define OBSERVED_NAMES PATTERNS("observation", "observations", "obs", "observation.*", "observations.*", "obs.*")
-/* What a robot would not have when it acts. */
+#define EXPERT_NAMES                                                                                                   \
+    PATTERNS("expert", "is_expert", "*.is_expert", "intervention", "interventions", "*.intervention",                  \
+             "is_intervention", "*.is_intervention", "human_intervention", "intervened", "takeover", "is_takeover")
+#define LABEL_NAMES PATTERNS("expert[_. ]action*", "*.expert_action*")
+/* What a robot would not have when it acts, or what gives the action away. */
 #define BOOKKEEPING_NAMES                                                                                              \
     PATTERNS("", "unnamed*", "id", "index", "*[_. ]index", "idx", "*[_. ]idx", "step", "steps", "timestep", "frame",   \
-             "frame[_. ]id", "seq", "next[_.]*", "success", "truncated", "timeout*", "terminated", "terminal*",        \
-             "done", "info.*", "infos.*")
+             "frame[_. ]id", "seq", "next[_.]*", "success", "truncat*", "timeout*", "terminat*", "terminal*", "done",  \
+             "dones", "info.*", "infos.*", "*[_. ]action", "*[_. ]actions", "*[_. ]action[!a-z]*",                     \
+             "*[_. ]actions[!a-z]*")
 
 struct binding {
     struct columns *columns;
@@ -33,6 +38,11 @@ static bool matches(const char *name, const char *const *patterns)
     while (*patterns && fnmatch(*patterns, name, FNM_CASEFOLD) != 0)
         patterns++;
     return *patterns != NULL;
+}
+
+bool columns_says_who_drove(const char *name)
+{
+    return matches(name, EXPERT_NAMES);
 }
 
 static bool is_free(const struct binding *binding, size_t column)
@@ -193,7 +203,7 @@ static dirk_status guess_vectors(const struct binding *binding)
         bool list = binding->glimpses[i].list, nested = inner != name && strchr(inner, '.');
         bool numeric = binding->glimpses[i].numbers > 0;
         if (!is_free(binding, i) || !numeric ||
-            (marked ? !matches(name, OBSERVED_NAMES) : matches(name, BOOKKEEPING_NAMES)))
+            (marked ? !matches(name, OBSERVED_NAMES) : matches(name, BOOKKEEPING_NAMES) || matches(name, ACTION_NAMES)))
             continue;
         const char *field = (list || nested) && (inner != name || !marked) ? inner : "state";
         struct column_group *group;
@@ -223,6 +233,11 @@ static dirk_status bind_action(const struct binding *binding)
     const char *list = binding->options->action;
     for (char item[ITEM_BYTES]; list && take_item(&list, item);)
         TRY(add_item(binding, action, "action", item));
+    for (size_t i = 0; !list && i < sheet_columns(binding->sheet); i++)
+        if (matches(sheet_name(binding->sheet, i), LABEL_NAMES))
+            return FAIL(binding->error, DIRK_INVALID,
+                        "it has the column %.80s, so say with --action which columns are the expert's action",
+                        sheet_name(binding->sheet, i));
     for (int pass = 0; !list && pass < 2 && action->count == 0; pass++)
         for (size_t i = 0; i < sheet_columns(binding->sheet); i++)
             if (matches(sheet_name(binding->sheet, i), pass == 0 ? ACTION_NAMES : DRIVING_NAMES))
@@ -243,7 +258,7 @@ static bool suits(const struct glimpse *glimpse, enum role role)
 {
     if (role == ROLE_TIME || role == ROLE_REWARD)
         return glimpse->numbers == 1 || (role == ROLE_TIME && glimpse->clock);
-    return glimpse->filled;
+    return glimpse->filled || role == ROLE_EXPERT; /* to pass over that one would make every step a label */
 }
 
 static dirk_status bind_roles(const struct binding *binding, struct import *import)
@@ -259,8 +274,10 @@ static dirk_status bind_roles(const struct binding *binding, struct import *impo
         [ROLE_EPISODE] = {"episode", options->episode,
                           PATTERNS("episode", "episode[_ ]i*", "episode[_ ]n*", "ep", "rollout", "traj*_id",
                                    "trajectory")},
-        [ROLE_END] = {"end", options->end, PATTERNS("done", "terminal", "terminals", "terminated")},
-        [ROLE_EXPERT] = {"expert", options->expert, PATTERNS("expert", "is_expert", "intervention")},
+        [ROLE_END] = {"end", options->end,
+                      PATTERNS("done", "dones", "terminal", "terminals", "terminated", "termination", "terminations")},
+        [ROLE_CUT] = {"end", options->end, PATTERNS("truncated", "truncation", "truncations", "timeout", "timeouts")},
+        [ROLE_EXPERT] = {"expert", options->expert, EXPERT_NAMES},
         [ROLE_REWARD] = {"reward", options->reward, PATTERNS("reward", "rewards")},
     };
     size_t *chosen = binding->columns->roles;
@@ -269,7 +286,7 @@ static dirk_status bind_roles(const struct binding *binding, struct import *impo
         chosen[role] = given ? find_column(sheet, given) : NO_COLUMN;
         if (given && chosen[role] == NO_COLUMN && strcmp(given, "none") != 0)
             return refuse_name(binding, roles[role].flag, given);
-        bool wanted = !given && (role != ROLE_END || chosen[ROLE_EPISODE] == NO_COLUMN);
+        bool wanted = !given && ((role != ROLE_END && role != ROLE_CUT) || chosen[ROLE_EPISODE] == NO_COLUMN);
         for (size_t i = 0; wanted && chosen[role] == NO_COLUMN && i < sheet_columns(sheet); i++)
             if (is_free(binding, i) && matches(sheet_name(sheet, i), roles[role].names) &&
                 suits(&binding->glimpses[i], role))

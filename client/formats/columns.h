@@ -15,7 +15,7 @@ struct column_group {
     struct track *track;
 };
 
-enum role { ROLE_TIME, ROLE_EPISODE, ROLE_END, ROLE_EXPERT, ROLE_REWARD, ROLE_STEP, ROLE_SOURCE, ROLE_COUNT };
+enum role { ROLE_TIME, ROLE_EPISODE, ROLE_END, ROLE_CUT, ROLE_EXPERT, ROLE_REWARD, ROLE_STEP, ROLE_SOURCE, ROLE_COUNT };
 
 struct columns {
     struct column_group action, fields[SPEC_MAX_FIELDS];
@@ -30,3 +30,5 @@ struct columns {
 dirk_status columns_bind(struct columns *columns, struct episodes *episodes, const struct sheet *sheet,
                          dirk_error *error);
 void columns_free(struct columns *columns);
+/* Whether a column of that name is taken for --expert. */
+bool columns_says_who_drove(const char *name);

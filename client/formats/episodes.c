@@ -6,11 +6,12 @@
 #include <string.h>
 
 #include "client/formats/frames.h"
+#include "client/formats/paths.h"
 #include "client/lib/scratch_file.h"
 #include "schema/safetensors.h"
 
 /* An episode that outgrows either goes up in segments. */
-enum { SEGMENT_VALUE_BYTES = 12 << 20, SEGMENT_FRAME_BYTES = 256 << 20, STEPS_A_CHECK = 256 };
+enum { SEGMENT_VALUE_BYTES = 12 << 20, SEGMENT_FRAME_BYTES = 256 << 20, STEPS_A_CHECK = 256, MOST_FOUND_IMAGES = 4096 };
 
 dirk_status episodes_create(struct import *import, struct episodes **out, dirk_error *error)
 {
@@ -20,6 +21,7 @@ dirk_status episodes_create(struct import *import, struct episodes **out, dirk_e
     episodes->import = import;
     episodes->more = json_object();
     episodes->names = json_object();
+    episodes->found_images = json_object();
     episodes->metadata = json_object();
     episodes->labels = json_array();
     episodes->last_clock = NAN;
@@ -39,6 +41,7 @@ void episodes_free(struct episodes *episodes)
     json_decref(episodes->action);
     json_decref(episodes->more);
     json_decref(episodes->names);
+    json_decref(episodes->found_images);
     json_decref(episodes->metadata);
     json_decref(episodes->labels);
     buffer_free(&episodes->actions);
@@ -48,6 +51,12 @@ void episodes_free(struct episodes *episodes)
     if (episodes->spool)
         fclose(episodes->spool);
     free(episodes);
+}
+
+void episodes_begin_file(struct episodes *episodes)
+{
+    json_object_clear(episodes->names);
+    json_object_clear(episodes->found_images);
 }
 
 static bool same_names(json_t *first, json_t *second)
@@ -235,6 +244,25 @@ dirk_status episodes_add_vector(struct track *track, const double *values, dirk_
     return buffer_check(&track->data, error);
 }
 
+/* The search drops a path's leading folders. So where a folder is missing, it may find another camera's or episode's
+ * images, which tend to be numbered alike. */
+static dirk_status check_unshared(struct episodes *episodes, struct track *track, const char *named, const char *path,
+                                  dirk_error *error)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s/", (int)(paths_base(named) - named), named);
+    if (strcmp(folder, track->named_folder) == 0)
+        return DIRK_OK;
+    memcpy(track->named_folder, folder, sizeof folder);
+    const char *before = json_string_value(json_object_get(episodes->found_images, path));
+    if (before && strcmp(before, named) != 0)
+        return FAIL(error, DIRK_NOT_FOUND, "%.120s or %.120s is missing: both lead only to %.120s", before, named,
+                    path);
+    if (json_object_size(episodes->found_images) < MOST_FOUND_IMAGES)
+        json_object_set_new_nocheck(episodes->found_images, path, json_string_nocheck(named));
+    return DIRK_OK;
+}
+
 dirk_status episodes_add_image(struct episodes *episodes, struct track *track, const struct sheet *sheet, size_t column,
                                dirk_error *error)
 {
@@ -247,7 +275,8 @@ dirk_status episodes_add_image(struct episodes *episodes, struct track *track, c
         if (episodes->missing_images++ == 0)
             error_set(&episodes->first_missing, DIRK_NOT_FOUND, "%.120s, which line %zu of %s names",
                       strlen(named) > 120 ? named + strlen(named) - 120 : named, sheet->line, sheet->path);
-    } else if (*named && frames_check(path, &track->width, &track->height, &bytes, error) != DIRK_OK) {
+    } else if (*named && (check_unshared(episodes, track, named, path, error) != DIRK_OK ||
+                          frames_check(path, &track->width, &track->height, &bytes, error) != DIRK_OK)) {
         return sheet_blame(sheet, NO_COLUMN, error);
     }
     for (; track->steps < episodes->steps; track->steps++)

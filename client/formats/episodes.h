@@ -18,13 +18,14 @@ struct track {
     char name[IDENTIFIER_MAX_BYTES + 1];
     json_t *settings; /* owned: its part of the spec, which the reader may add to */
     bool image;
-    size_t size;           /* of a vector */
-    int64_t width, height; /* of the first image */
-    size_t rollouts;       /* that have it */
-    bool starts_late;      /* some episode's first step has no frame */
-    struct buffer data;    /* this rollout's values, or a path and a NUL for each step */
-    size_t steps;          /* in `data` */
-    bool filmed;           /* `data` has a path */
+    size_t size;                 /* of a vector */
+    int64_t width, height;       /* of the first image */
+    size_t rollouts;             /* that have it */
+    bool starts_late;            /* some episode's first step has no frame */
+    struct buffer data;          /* this rollout's values, or a path and a NUL for each step */
+    size_t steps;                /* in `data` */
+    bool filmed;                 /* `data` has a path */
+    char named_folder[PATH_MAX]; /* of its last image, as the log has it */
 };
 
 struct step {
@@ -49,6 +50,7 @@ struct episodes {
     bool discrete;
     char name[IDENTIFIER_MAX_BYTES + 1]; /* of the present episode */
     json_t *names;                       /* owned: how often this file has had each */
+    json_t *found_images;                /* owned: by path, how this file names the first image of each folder */
     size_t first_step, steps, frame_bytes, rollouts;
     bool segmented, timeless;
     double first_clock, last_clock;
@@ -62,6 +64,8 @@ struct episodes {
 /* The caller owns `*out`, even after a failure. */
 dirk_status episodes_create(struct import *import, struct episodes **out, dirk_error *error);
 void episodes_free(struct episodes *episodes);
+
+void episodes_begin_file(struct episodes *episodes);
 
 /* Takes the reference. Each file of a recording must have the same action. */
 dirk_status episodes_set_action(struct episodes *episodes, json_t *action, dirk_error *error);

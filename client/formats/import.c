@@ -52,7 +52,7 @@ static dirk_status read_steps(struct import *import, const struct format *format
     struct episodes *episodes;
     dirk_status status = episodes_create(import, &episodes, error);
     for (size_t i = 0; status == DIRK_OK && i < json_array_size(paths); i++) {
-        json_object_clear(episodes->names);
+        episodes_begin_file(episodes);
         status = format->read_steps(episodes, json_string_value(json_array_get(paths, i)), error);
     }
     if (status == DIRK_OK)

@@ -80,7 +80,7 @@ static dirk_status read_flag(const struct log *log, enum role role, bool *flag, 
     }
     return SHEET_FAIL(&log->sheet, log->columns.roles[role], error,
                       "\"%.60s\" is neither true nor false; --%s none does without this column", cell(log, role),
-                      role == ROLE_END ? "end" : "expert");
+                      role == ROLE_EXPERT ? "expert" : "end");
 }
 
 static dirk_status read_group(struct log *log, const struct column_group *group, double *out, dirk_error *error)
@@ -190,9 +190,26 @@ static dirk_status add_record(struct log *log, dirk_error *error)
     }
     log->step = number;
     log->ended = false;
-    if (has(log, ROLE_END))
-        TRY(read_flag(log, ROLE_END, &log->ended, error));
+    for (enum role role = ROLE_END; role <= ROLE_CUT && !log->ended; role++)
+        if (has(log, role))
+            TRY(read_flag(log, role, &log->ended, error));
     return has(log, ROLE_STEP) ? add_row(log, action, error) : DIRK_OK;
+}
+
+static dirk_status check_late_keys(const struct log *log, dirk_error *error)
+{
+    struct import *import = log->episodes->import;
+    size_t first = log->columns.taken.size, end = sheet_columns(&log->sheet);
+    for (size_t i = first; i < end && !import->options.expert && !has(log, ROLE_EXPERT); i++)
+        if (columns_says_who_drove(sheet_name(&log->sheet, i)))
+            return FAIL(error, DIRK_INVALID,
+                        "%s: %.80s says who drove, but the first record lacks it. Put it in each record, or make "
+                        "every step a label with --expert none",
+                        log->sheet.path, sheet_name(&log->sheet, i));
+    if (first < end)
+        import_note(import, "Keys that the first record lacks are left out, such as %s.",
+                    sheet_name(&log->sheet, first));
+    return DIRK_OK;
 }
 
 static dirk_status read_records(struct log *log, const char *file, dirk_error *error)
@@ -213,9 +230,7 @@ static dirk_status read_records(struct log *log, const char *file, dirk_error *e
         TRY(add_record(log, error));
         TRY(sheet_next(&log->sheet, &found, error));
     }
-    if (sheet_columns(&log->sheet) > log->columns.taken.size)
-        import_note(import, "Keys that the first record lacks are left out, such as %s.",
-                    sheet_name(&log->sheet, log->columns.taken.size));
+    TRY(check_late_keys(log, error));
     double interval_s = episodes_interval_s(log->episodes);
     if (log->unit_guessed && interval_s > LONGEST_LIKELY_INTERVAL_S)
         return FAIL(error, DIRK_INVALID, "%s: its times are %g apart, which is ambiguous: give --time-unit", file,

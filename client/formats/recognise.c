@@ -21,6 +21,14 @@ struct finds {
     json_t *paths;
 };
 
+/* Any project may have a metadata.json. */
+static bool holds_minari_data(const char *folder)
+{
+    return paths_has_file(folder, "metadata.json") &&
+           (paths_has_file(folder, "main_data.hdf5") || paths_has_file(folder, "0/part-0.arrow") ||
+            paths_has_file(folder, "0/part-0.parquet"));
+}
+
 static enum kind kind_of_folder(const char *folder)
 {
     if (own_export_recognises(folder))
@@ -31,10 +39,8 @@ static enum kind kind_of_folder(const char *folder)
         return KIND_DONKEYCAR;
     if (paths_has_file(folder, "state.json") && paths_has_file(folder, "dataset_info.json"))
         return KIND_IMITATION;
-    char first[PATH_MAX];
-    bool minari = paths_has_file(folder, "data/metadata.json") ||
-                  (paths_has_file(folder, "metadata.json") && paths_is_folder(paths_join(folder, "0", first)));
-    return minari ? KIND_HDF5 : KIND_NONE;
+    char data[PATH_MAX];
+    return holds_minari_data(paths_join(folder, "data", data)) || holds_minari_data(folder) ? KIND_HDF5 : KIND_NONE;
 }
 
 static bool starts_with(const struct mapped_file *file, const char *magic)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/formats/sheet.h"
+#include "schema/fields.h"
 
 enum { SAMPLE_RECORDS = 64, SAMPLE_BYTES = 1 << 20 };
 
@@ -109,11 +110,30 @@ static struct survey choose_dialect(struct sheet *sheet, struct place start)
     return best;
 }
 
+static bool is_missing(const char *cell)
+{
+    static const char *const words[] = {"", "None", "NA", "N/A", "n/a", "#N/A", "<NA>", "-", NULL};
+    return fields_find_choice(words, cell) >= 0;
+}
+
+/* pandas names an array's columns 0, 1, 2…, after an index that has no name. */
+static bool counts_columns(const struct sheet *sheet)
+{
+    size_t first = !*sheet_cell(sheet, 0);
+    bool counts = sheet->cells > first + 1;
+    for (size_t i = first; counts && i < sheet->cells; i++) {
+        char number[24];
+        snprintf(number, sizeof number, "%zu", i - first);
+        counts = strcmp(sheet_cell(sheet, i), number) == 0;
+    }
+    return counts;
+}
+
 /* Data has no words where the typical record has numbers, and is not a title with a number or two. */
 static bool is_data(const struct sheet *sheet, const struct buffer *numeric, const struct survey *survey)
 {
     for (size_t i = 0; i < numeric->size; i++)
-        if (numeric->data[i] && *sheet_cell(sheet, i) && !sheet_count_numbers(sheet, i))
+        if (numeric->data[i] && !is_missing(sheet_cell(sheet, i)) && !sheet_count_numbers(sheet, i))
             return false;
     return !sheet_is_comment(sheet) && sheet_count_numeric(sheet) > 0 && 2 * count_filled(sheet) > survey->numeric;
 }
@@ -126,15 +146,20 @@ static dirk_status find_header(struct sheet *sheet, struct place start, const st
     bool found;
     go_to(sheet, survey->typical);
     dirk_status status = sheet_split_record(sheet, &found, error);
-    for (size_t i = 0; i < sheet->cells; i++)
-        buffer_append(&numeric, &(bool){sheet_count_numbers(sheet, i) > 0}, 1);
+    bool fractions = false; /* among whole numbers, 0,1,2 may well be data */
+    for (size_t i = 0; i < sheet->cells; i++) {
+        bool number = sheet_count_numbers(sheet, i) > 0;
+        buffer_append(&numeric, &number, 1);
+        fractions |= number && strpbrk(sheet_cell(sheet, i), ".,");
+    }
     size_t most = count_filled(sheet) / 2;
     go_to(sheet, start);
     *header = start;
     while (status == DIRK_OK && sheet->at < survey->typical.at) {
         struct place place = {sheet->at, sheet->next_line};
         status = sheet_split_record(sheet, &found, error);
-        if (status == DIRK_OK && is_data(sheet, &numeric, survey)) {
+        bool numbered = !sheet->has_header && counts_columns(sheet) && (fractions || !*sheet_cell(sheet, 0));
+        if (status == DIRK_OK && !numbered && is_data(sheet, &numeric, survey)) {
             go_to(sheet, place);
             break;
         }

@@ -1,10 +1,14 @@
 #include "client/formats/upload.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "client/formats/readers.h"
 #include "client/lib/api.h"
 #include "client/lib/scratch_file.h"
 #include "schema/safetensors.h"
+
+#define RATE_TOLERANCE 0.1
 
 enum { BODY_IN_MEMORY_BYTES = 1 << 20, LABELED_VALUES_A_REQUEST = 20000 };
 
@@ -59,7 +63,7 @@ static dirk_status check_fit(const struct spec *ours, const struct spec *theirs,
     return DIRK_OK;
 }
 
-dirk_status uploader_start(struct uploader *uploader, const struct import *import, dirk_error *error)
+dirk_status uploader_start(struct uploader *uploader, struct import *import, dirk_error *error)
 {
     if (uploader->started)
         return DIRK_OK;
@@ -78,6 +82,10 @@ dirk_status uploader_start(struct uploader *uploader, const struct import *impor
     status = spec_parse(json_object_get(task, "spec"), &spec, error);
     if (status == DIRK_OK && check_fit(&import->spec, &spec, error) != DIRK_OK)
         status = error_prefix(error, "the recording does not fit the task %s", uploader->task);
+    if (status == DIRK_OK && json_object_get(import->spec.json, "fps") &&
+        fabs(import->spec.fps / spec.fps - 1) > RATE_TOLERANCE)
+        import_note(import, "The task runs at %g steps a second, and the recording is not resampled to that.",
+                    spec.fps);
     spec_free(&spec);
     return status;
 }

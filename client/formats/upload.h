@@ -36,7 +36,7 @@ struct uploader {
 };
 
 /* Creates the task, or checks that the recording fits it. Later calls do nothing. */
-dirk_status uploader_start(struct uploader *uploader, const struct import *import, dirk_error *error);
+dirk_status uploader_start(struct uploader *uploader, struct import *import, dirk_error *error);
 /* Starts to send the rollout and then its labels, unless the task has them. It may report the last one's failure. */
 dirk_status uploader_send(struct uploader *uploader, struct parcel *parcel, dirk_error *error);
 /* Waits for the last rollout. Call it before the end, even after a failure. */
