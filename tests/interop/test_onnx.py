@@ -128,6 +128,23 @@ def test_cameras_and_stacked_history_take_the_datasets_samples(client, tmp_path,
     assert np.abs(session.run(None, batch)[0] - ours).max() < 1e-4 * np.ptp(ours)
 
 
+@pytest.mark.parametrize("action", [BOUNDED, DISCRETE])
+def test_a_chunk_gives_the_steps_that_the_policy_executes(client, action):
+    task = trained(client, action, chunk={"steps": 5})
+    session, policy = onnxruntime.InferenceSession(dirk.onnx.convert(task.policy_file())), task.policy()
+    seen = observations(60, seed=1)
+    ours = np.array([policy.act({name: values[step] for name, values in seen.items()}) for step in range(60)])
+    inputs = {f"observation.{name}": seen[name][::3] for name in ("state", "force")}
+    (theirs,) = session.run(["action"], inputs | {"present.force": np.ones(20, bool)})
+    assert theirs.shape == (20, 3, *ours.shape[1:]) and np.ptp(ours) > 0
+    assert np.allclose(theirs.reshape(ours.shape), ours, atol=1e-3)
+
+
+def test_a_head_that_samples_is_refused_by_name(client):
+    with pytest.raises(dirk.InvalidError, match="whose head is mixture cannot be exported"):
+        dirk.onnx.convert(trained(client, BOUNDED, updates=1, head="mixture").policy_file())
+
+
 @pytest.mark.parametrize("model", ["lstm", "transformer"])
 def test_what_is_not_feed_forward_is_refused_by_name(client, model):
     task = trained(client, BOUNDED, updates=1, history={"steps": 2, "model": model})

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -102,7 +103,8 @@ class _Network:
             extent = (extent - patch) // STRIDE + 1
         return graph("Flatten", graph("Transpose", values, perm=[0, 2, 3, 1]))
 
-    def output(self, member: str) -> str:
+    def outputs(self, member: str, count: int) -> str:
+        """The head's first `count`."""
         towers = [
             self._tower(f"{member}.camera.{i}", camera, self._pixels[i]) for i, camera in enumerate(self._cameras)
         ]
@@ -110,7 +112,8 @@ class _Network:
         if self._window:
             stacked = self.graph.reshape(values, len(self._tensors[f"{member}.history.0.weight"]))
             values = self._perceptron(f"{member}.history", stacked)
-        return self.graph("Gemm", values, self._tensors[f"{member}.head.weight"], self._tensors[f"{member}.head.bias"])
+        weight, bias = self._tensors[f"{member}.head.weight"], self._tensors[f"{member}.head.bias"]
+        return self.graph("Gemm", values, weight[:, :count], bias[:count])
 
 
 def _bound(action: dict[str, Any], side: str, sign: int) -> Any:
@@ -127,7 +130,7 @@ def _read_architecture(file: bytes) -> dict[str, Any]:
     for part, names in EXPORTABLE.items():
         if architecture[part] not in names:
             raise errors.InvalidError(f"a policy whose {part} is {architecture[part]} cannot be exported to ONNX")
-    for setting in architecture.keys() - {*EXPORTABLE, "cameras", "window"}:
+    for setting in architecture.keys() - {*EXPORTABLE, "cameras", "window", "chunk"}:
         raise errors.InvalidError(f"a policy with learner.{setting} cannot be exported to ONNX")
     return architecture
 
@@ -136,17 +139,21 @@ def convert(file: bytes) -> bytes:
     """From a native policy's bytes to an ONNX model's."""
     info = Policy(file).info  # libdirk checks the file
     tensors, action = safetensors.numpy.load(file), info["spec"]["action"]
-    network = _Network(info["spec"], _read_architecture(file), tensors)
+    architecture = _read_architecture(file)
+    network = _Network(info["spec"], architecture, tensors)
     metadata = {f"dirk.{key}": value if isinstance(value, str) else json.dumps(value) for key, value in info.items()}
     members = sorted(name.removesuffix(".head.bias") for name in tensors if name.endswith(".head.bias"))
-    graph, outputs = network.graph, [network.output(member) for member in members]
+    steps = [architecture["chunk"]["execute"]] if "chunk" in architecture else []
+    shape = [*steps, len(action["names"]) if action["type"] == "discrete" else int(action["size"])]
+    graph = network.graph
+    outputs = [graph.reshape(network.outputs(member, math.prod(shape)), *shape) for member in members]
     if action["type"] == "discrete":
-        chances = graph("Sum", *(graph("Softmax", logits, axis=1) for logits in outputs))
-        return graph.encode(graph("ArgMax", chances, axis=1, keepdims=0), np.int64, [], metadata)
+        chances = graph("Sum", *(graph("Softmax", logits, axis=-1) for logits in outputs))
+        return graph.encode(graph("ArgMax", chances, axis=-1, keepdims=0), np.int64, steps, metadata)
     mean = graph("Div", graph("Sum", *outputs), len(outputs))
     values = graph("Add", graph("Mul", mean, tensors["action.spread"]), tensors["action.mean"])
     clipped = graph("Min", graph("Max", values, _bound(action, "low", -1)), _bound(action, "high", 1))
-    return graph.encode(clipped, np.float32, [int(action["size"])], metadata)
+    return graph.encode(clipped, np.float32, shape, metadata)
 
 
 def export(policy: bytes | str | os.PathLike[str], output: str | os.PathLike[str]) -> Path:
