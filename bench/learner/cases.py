@@ -38,6 +38,10 @@ def history(model: str) -> Case:
     return Case(f"{model} over 8 steps", {"history": {"steps": 8, "model": model}})
 
 
+def head(name: str) -> Case:
+    return Case(f"The {name} head", {"head": name})
+
+
 DEFAULT = Case("The default five nets, against one", {"members": 5}, training=None, acting=4)
 CASES = [
     Case("2x64, batch 32", {}, 20, None, jax=True),
@@ -49,4 +53,5 @@ CASES = [
     history("stack"),
     history("lstm"),
     history("transformer"),
+    *map(head, ["mixture", "latent", "diffusion", "autoregressive"]),
 ]

@@ -109,30 +109,13 @@ class Transformer(Module):
         return mixed + self.reduce(self.expand(functional.layer_norm(mixed, [width])).relu())
 
 
-class Gaussian(Module):
-    """A head is called for an action, and has a `loss`."""
-
-    samples = False
-
-    def __init__(self, file: File) -> None:
-        super().__init__()
-        self.layer = file.linear("head")
-
-    def forward(self, summary: Tensor) -> Any:
-        return self.layer(summary)
-
-    def loss(self, summary: Tensor, targets: Tensor) -> Any:
-        return functional.mse_loss(self.layer(summary), targets)
-
-
 HISTORIES = {"stack": Stack, "lstm": Lstm, "transformer": Transformer}
-HEADS: dict[str, Any] = {"gaussian": Gaussian}
 
 
 class Member(Module):
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, head: Any) -> None:
         super().__init__()
         cameras = "cameras" in file.architecture
         self.encoder = Vision(file) if cameras else file.perceptron("encoder", len(file.learner["hidden"]))
         self.history = HISTORIES[file.architecture["history"]](file) if file.steps > 1 else None
-        self.head = HEADS[file.architecture["head"]](file)
+        self.head = head

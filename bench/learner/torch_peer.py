@@ -10,7 +10,10 @@ import torch
 import dirk
 
 from .cases import ACTIONS, INPUTS, Case
+from .torch_heads import load_head
 from .torch_parts import File, Member
+
+COMPARED_DRAWS = 600
 
 
 def frame_shape(case: Case) -> tuple[int, ...] | None:
@@ -21,7 +24,7 @@ def frame_shape(case: Case) -> tuple[int, ...] | None:
 def trainer(case: Case, path: Path) -> Callable[[], None]:
     """Returns a function that makes one update."""
     file = File(path)
-    member, shape = Member(file), frame_shape(case)
+    member, shape = Member(file, load_head(file)), frame_shape(case)
     optimiser = torch.optim.AdamW(member.parameters(), 1e-3, (0.9, 0.99), weight_decay=0.1, fused=True)
     inputs = torch.randn(case.rows, INPUTS)
     targets = torch.sin(inputs[:, :1] + torch.arange(ACTIONS * file.architecture.get("chunk", {}).get("steps", 1)))
@@ -48,7 +51,7 @@ class Actor:
 
     def __init__(self, path: Path) -> None:
         self.file = File(path)
-        self.member = Member(self.file)
+        self.member = Member(self.file, load_head(self.file))
         self.window: Any = None
 
     def __call__(self, inputs: Any, frame: Any = None) -> Any:
@@ -68,13 +71,22 @@ def observe(case: Case) -> list[Any]:
 
 
 def check_same_model(case: Case, path: Path) -> None:
-    """Holds the peer to dirk's actions, through an episode."""
+    """Holds the peer to dirk's actions through an episode, or to their mean and spread where the head samples."""
     actor, policy = Actor(path), dirk.Policy(path)
-    numbers = actor.file.tensors
-    for _ in range(0 if actor.member.head.samples or actor.file.learner["members"] > 1 else 12):
-        inputs, *frame = observe(case)
+    numbers, samples = actor.file.tensors, actor.member.head.samples
+
+    def act_twice(inputs: Any, *frame: Any) -> tuple[Any, Any]:
         ours = policy.act({"state": inputs[0].numpy(), "front": frame[0][0].numpy() if frame else None})
         with torch.inference_mode():
             plan = actor(((inputs - numbers["input.mean"]) / numbers["input.spread"]).clip(-10, 10), *frame)
-        theirs = (plan[0, :ACTIONS] * numbers["action.spread"] + numbers["action.mean"]).clip(-1, 1)
+        return ours, (plan[0, :ACTIONS] * numbers["action.spread"] + numbers["action.mean"]).clip(-1, 1).numpy()
+
+    if samples:
+        observation = observe(case)
+        ours, theirs = np.array([act_twice(*observation) for _ in range(COMPARED_DRAWS)]).swapaxes(0, 1)
+        tolerance = 1e-3 + 0.3 * max(ours.std(0).max(), theirs.std(0).max())
+        for measure in (np.mean, np.std):
+            np.testing.assert_allclose(measure(ours, 0), measure(theirs, 0), atol=tolerance, err_msg=case.name)
+    for _ in range(0 if samples or actor.file.learner["members"] > 1 else 12):
+        ours, theirs = act_twice(*observe(case))
         np.testing.assert_allclose(ours, theirs, atol=1e-4, err_msg=f"{case.name}: the two models differ")
