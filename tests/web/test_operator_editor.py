@@ -49,7 +49,7 @@ def test_a_task_is_created_with_the_form(server, sign_in, axe):
     assert server.operator.status("arm")["spec"] == {
         "observation": {
             "state": {"type": "vector", "size": 2, "names": ["x", "y"]},
-            "wrist": {"type": "image", "width": 64, "height": 48, "policy": False},
+            "wrist": {"type": "image", "width": 64, "height": 48},
         },
         "action": {"type": "continuous", "size": 3, "low": [-1, -1, -1], "high": [1, None, 2]},
         "loop": {"labels_per_round": 50, "promote": "trial", "trial_robots": ["robot-1", "robot-2"]},
@@ -99,7 +99,7 @@ def test_the_form_and_the_json_are_one_draft(server, sign_in, axe):
     page = open_as_operator(sign_in, server, "/tasks/arm/settings", color_scheme="dark")
     page.get_by_role("radio", name="After a trial").wait_for()
     settings = server.operator.put("/tasks/other", vector_spec(loop={"beta": {}}, quality={}))["settings"]
-    shown = page.locator("input[type=number][placeholder]").evaluate_all(
+    shown = page.locator("input[type=number][placeholder]:not([name^=learner])").evaluate_all(
         "(all) => all.map((i) => [i.name, i.placeholder])"
     )
     assert len(shown) == 18

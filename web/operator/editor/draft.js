@@ -45,6 +45,10 @@ export function toDraft(spec) {
   };
   asObject(draft.loop.beta ?? {}, "loop.beta");
   asObject(rest.quality ?? {}, "quality");
+  const learner = asObject(rest.learner ?? {}, "learner");
+  for (const key of ["sampling", "history", "chunk", "augment"]) asObject(learner[key] ?? {}, `learner.${key}`);
+  for (const { name, settings } of draft.fields)
+    for (const key of ["crop", "resize"]) asObject(settings[key] ?? {}, `observation.${name}.${key}`);
   for (const end of ["low", "high"]) {
     const bounds = draft.action[end];
     if (Array.isArray(bounds) && bounds[0] !== null && new Set(bounds).size === 1) draft.action[end] = [bounds[0]];

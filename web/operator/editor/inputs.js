@@ -1,5 +1,5 @@
 /** Controls that each write one setting. An emptied one removes its setting, which leaves it to the default. */
-/** @import { Attributes } from "../../shared/dom.js" */
+/** @import { Attributes, Child } from "../../shared/dom.js" */
 /** @import { Settings } from "./draft.js" */
 import { h } from "../../shared/dom.js";
 import { field, options } from "../widgets.js";
@@ -40,12 +40,10 @@ export function inputsFor(settings, prefix) {
 
     /**
      * What is no number is sent as it was typed, for the server to refuse by name.
-     * @type {(key: string) => HTMLInputElement}
+     * @type {(key: string, placeholder?: string) => HTMLInputElement}
      */
-    bounds: (key) =>
-      list(key, { placeholder: "None" }, (item) =>
-        item === "" ? null : Number.isFinite(Number(item)) ? Number(item) : item,
-      ),
+    numbers: (key, placeholder = "None") =>
+      list(key, { placeholder }, (item) => (item === "" ? null : Number.isFinite(Number(item)) ? Number(item) : item)),
 
     /** @param {string} key */
     text: (key) => bind(h("textarea", { rows: 3 }), key, String),
@@ -72,4 +70,21 @@ export function inputsFor(settings, prefix) {
  */
 export function numberFields(inputs, numbers) {
   return numbers.map(([key, label, placeholder, hint]) => field(label, inputs.number(key, { placeholder }), hint));
+}
+
+/**
+ * Controls for a section of the spec that is there only while it holds a setting.
+ * @param {Settings} parent
+ * @param {string} path of the section, which ends with its key in `parent`
+ * @param {(inputs: ReturnType<typeof inputsFor>, settings: Settings) => Child} controls
+ */
+export function section(parent, path, controls) {
+  const key = path.slice(path.lastIndexOf(".") + 1);
+  const settings = parent[key] ?? {};
+  const element = h("div", { class: "contents" }, controls(inputsFor(settings, `${path}.`), settings));
+  element.addEventListener("input", () => {
+    if (Object.keys(settings).length > 0) parent[key] = settings;
+    else delete parent[key];
+  });
+  return element;
 }

@@ -3,6 +3,7 @@
 /** @import { Status } from "../../shared/types.js" */
 /** @import { Draft } from "./draft.js" */
 import { h } from "../../shared/dom.js";
+import { learnerControls } from "./learner.js";
 import { labelingControls, promotionControls, roundControls } from "./loop.js";
 import { aboardControls, qualityControls } from "./optional.js";
 import { actionControls, observationControls } from "./spaces.js";
@@ -31,7 +32,12 @@ export function formParts(draft, task) {
   const loop = [
     part("Promotion", "When should a new policy reach the robots?", promotionControls(draft, task && "auto")),
     part("Rounds", "Few labels a round and frequent training save the most expert time.", roundControls(draft)),
-    part("Labeling", "Its other settings, and the learner's, are under JSON.", labelingControls(draft)),
+    part("Labeling", "Its other settings are under JSON.", labelingControls(draft)),
+    part(
+      "Learner",
+      "What the policy remembers and predicts. Its other settings are under JSON.",
+      learnerControls(draft),
+    ),
     part(
       "Quality control",
       "Checks take a share of each expert's states, and look like the others.",

@@ -2,10 +2,12 @@
 /** @import { Draft, DraftField, Settings } from "./draft.js" */
 import { fill, h } from "../../shared/dom.js";
 import { button, field } from "../widgets.js";
-import { inputsFor } from "./inputs.js";
+import { inputsFor, numberFields, section } from "./inputs.js";
 
 const COUNT = { required: true, min: 1, step: 1 };
 const LIST_HINT = "Optional, with commas between";
+const CROP = ["left", "right", "top", "bottom"].map((side) => [side, `Crop ${side}`, "0", "Pixels to cut off"]);
+const RESIZE = ["width", "height"].map((side) => [side, `Resized ${side}`, "Automatic", "Give both, or neither"]);
 
 /**
  * A choice of type, followed by the controls of the chosen type. Each type keeps what was entered for it.
@@ -61,15 +63,19 @@ export function observationControls({ fields }, holdsData) {
     );
     const controls = () => [
       ...(settings.type === "image"
-        ? [field("Width", inputs.number("width", COUNT)), field("Height", inputs.number("height", COUNT))]
+        ? [
+            field("Width", inputs.number("width", COUNT)),
+            field("Height", inputs.number("height", COUNT)),
+            ...picture(settings),
+          ]
         : [field("Size", inputs.number("size", COUNT)), ...namesAndUnits(inputs)]),
-      h("div", { class: "flags" }, inputs.flag("policy", "The policy sees it", true), optional(), remove),
+      h("div", { class: "flags" }, inputs.flag("policy", "The policy sees it", !settings.view_of), optional(), remove),
     ];
     const element = h(
       "fieldset",
       { class: "controls observed", "aria-label": "Field", "data-field": entry.name },
       field("Field name", name),
-      typed(settings, "", { vector: {}, image: { policy: false } }, controls),
+      typed(settings, "", { vector: {}, image: {} }, controls),
     );
     return element;
   }
@@ -94,11 +100,20 @@ export function actionControls({ action }) {
         ]
       : [
           field("Size", inputs.number("size", COUNT)),
-          field("Lowest", inputs.bounds("low"), "One for all, or one each"),
-          field("Highest", inputs.bounds("high"), "One for all, or one each"),
+          field("Lowest", inputs.numbers("low"), "One for all, or one each"),
+          field("Highest", inputs.numbers("high"), "One for all, or one each"),
           ...namesAndUnits(inputs),
         ];
   return h("div", { class: "controls" }, typed(action, "action.", { continuous: {}, discrete: {} }, controls));
+}
+
+/** @param {Settings} settings of an image. A side camera takes these from the camera that it stands in for. */
+function picture(settings) {
+  if (settings.view_of) return [];
+  return [
+    section(settings, "crop", (inputs) => numberFields(inputs, CROP)),
+    section(settings, "resize", (inputs) => numberFields(inputs, RESIZE)),
+  ];
 }
 
 /** @param {ReturnType<typeof inputsFor>} inputs */

@@ -13,6 +13,7 @@ import { suspectCallouts } from "../quality/measures.js";
 import { card, facts } from "../widgets.js";
 import { connectCard } from "./connect.js";
 import { createCurves } from "./curves.js";
+import { multimodalCallout } from "./multimodal.js";
 import { roundCard } from "./round.js";
 
 /** @type {Record<Trend["verdict"], [string, Tone]>} */
@@ -38,7 +39,14 @@ export function overviewView() {
         task.settings.quality ? read(path`/tasks/${task.name}/experts`) : { experts: [] },
       ]);
       const summary = h("div", { class: "summary" }, roundCard(task), trendCard(task, policies, trend));
-      patch(top, blockedCallout(task), policyCallouts(task, policies), suspectCallouts(task, experts), summary);
+      patch(
+        top,
+        blockedCallout(task),
+        policyCallouts(task, policies),
+        suspectCallouts(task, experts),
+        multimodalCallout(task, policies),
+        summary,
+      );
       curves.show(task, policies);
       patch(bottom, task.counts.rollouts ? datasetCard(task) : connectCard(task));
     },
