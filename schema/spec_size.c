@@ -1,5 +1,5 @@
 /* A policy that would be too large is refused with its spec. The server builds no network, so this counts the weights
- * of the encoder and the history alone: never more than model_create finds, and all but the same where it matters. */
+ * that grow with the settings alone: never more than model_create finds, and all but the same where it matters. */
 #include <math.h>
 
 #include "schema/safetensors.h"
@@ -21,6 +21,19 @@ static double count_tower(const struct spec_learner *learner, const struct spec_
     return weights;
 }
 
+static double count_head(const struct spec *spec, double width)
+{
+    const struct spec_sampling *sampling = &spec->learner.sampling;
+    double plan =
+        (double)(spec->learner.chunk_steps * (spec->action.discrete ? spec->action.choices : spec->action.size));
+    const double columns[] = {[HEAD_GAUSSIAN] = plan,
+                              [HEAD_MIXTURE] = 2 * (double)sampling->components * plan,
+                              [HEAD_LATENT] = 4 * width + 2 * plan,
+                              [HEAD_DIFFUSION] = 2 * width + 2 * plan,
+                              [HEAD_AUTOREGRESSIVE] = width + (double)(sampling->bins + 1) * plan};
+    return width * columns[spec->learner.head];
+}
+
 static double count_weights(const struct spec *spec)
 {
     const struct spec_learner *learner = &spec->learner;
@@ -36,7 +49,7 @@ static double count_weights(const struct spec *spec)
     const int64_t recurrent_squares = 8; /* of the width, in a layer of either an LSTM or a transformer */
     int64_t squares = learner->history_model == HISTORY_STACK ? learner->history_steps + learner->history_layers - 1
                                                               : recurrent_squares * learner->history_layers;
-    return weights + (learner->history_steps > 1 ? (double)squares * width * width : 0);
+    return weights + count_head(spec, width) + (learner->history_steps > 1 ? (double)squares * width * width : 0);
 }
 
 dirk_status spec_check_size(const struct spec *spec, dirk_error *error)

@@ -56,14 +56,7 @@ static double learn(const void *self, const struct pass *pass, const struct batc
     }
 
     const float *plans = conditioned_forward(net, pass);
-    float *misses = pass_scratch(pass, net->last.slopes), share = 1 / (float)(DRAWS * rows * values);
-    for (size_t slot = 0; slot < DRAWS * rows; slot++)
-        plan_find_misses(head->plan, batch, slot % rows, plans + slot * values, misses + slot * values);
-    double loss = 0;
-    for (size_t i = 0; i < DRAWS * rows * values; i++) {
-        loss += share * misses[i] * misses[i];
-        misses[i] *= 2 * share;
-    }
+    double loss = plan_square_misses(head->plan, batch, DRAWS, rows, plans, pass_scratch(pass, net->last.slopes));
     memset(summary_slopes, 0, rows * net->context.inputs * sizeof *summary_slopes);
     conditioned_backward(net, pass, summary, summary_slopes, NULL);
     return loss;

@@ -28,21 +28,13 @@ static void shape(void *self, const struct spec *spec, size_t width, struct layo
     head->latent_slopes = layout_claim_scratch(layout, head->size);
 }
 
-static const float *recognise(const struct latent *head, const struct pass *pass, const struct batch *batch,
-                              const float *summary)
-{
-    size_t values = head->plan.values;
-    float *plans = conditioned_begin(&head->recogniser, pass, summary);
-    memcpy(plans, batch->targets, pass->rows * values * sizeof *plans);
-    return conditioned_forward(&head->recogniser, pass);
-}
-
 static double learn(const void *self, const struct pass *pass, const struct batch *batch, const float *summary,
                     float *summary_slopes)
 {
     const struct latent *head = self;
     size_t rows = pass->rows, size = head->size, values = head->plan.values;
-    const float *beliefs = recognise(head, pass, batch, summary);
+    memcpy(conditioned_begin(&head->recogniser, pass, summary), batch->targets, rows * values * sizeof(float));
+    const float *beliefs = conditioned_forward(&head->recogniser, pass);
     float *latents = conditioned_begin(&head->decoder, pass, summary), *noise = pass_scratch(pass, head->noise);
     chance_fill_noise(pass->random, rows * size, noise);
     for (size_t row = 0, at = 0; row < rows; row++) {
@@ -55,19 +47,12 @@ static double learn(const void *self, const struct pass *pass, const struct batc
 
     /* The loss is the negative evidence bound, scaled so that its first term is the mean squared error. */
     const float *plans = conditioned_forward(&head->decoder, pass);
-    float *misses = pass_scratch(pass, head->decoder.last.slopes), share = 1 / (float)(rows * values);
-    double loss = 0;
-    for (size_t row = 0; row < rows; row++)
-        plan_find_misses(head->plan, batch, row, plans + row * values, misses + row * values);
-    for (size_t i = 0; i < rows * values; i++) {
-        loss += share * misses[i] * misses[i];
-        misses[i] *= 2 * share;
-    }
+    double loss = plan_square_misses(head->plan, batch, 1, rows, plans, pass_scratch(pass, head->decoder.last.slopes));
     float *latent_slopes = pass_scratch(pass, head->latent_slopes);
     memset(summary_slopes, 0, rows * head->decoder.context.inputs * sizeof *summary_slopes);
     conditioned_backward(&head->decoder, pass, summary, summary_slopes, latent_slopes);
 
-    float price = 2 * DECODER_SPREAD * DECODER_SPREAD * share;
+    float price = 2 * DECODER_SPREAD * DECODER_SPREAD / (float)(rows * values);
     for (size_t row = 0, at = 0; row < rows; row++) {
         const float *means = beliefs + 2 * row * size, *log_spreads = means + size;
         float *slopes = pass_scratch(pass, head->recogniser.last.slopes) + 2 * row * size;

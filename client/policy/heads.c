@@ -36,6 +36,22 @@ void plan_find_misses(struct plan_shape shape, const struct batch *batch, size_t
     }
 }
 
+double plan_square_misses(struct plan_shape shape, const struct batch *batch, size_t draws, size_t rows,
+                          const float *plans, float *slopes)
+{
+    size_t count = 0;
+    for (size_t draw = 0; draw < draws; draw++)
+        for (size_t row = 0; row < rows; row++, count += shape.values)
+            plan_find_misses(shape, batch, row, plans + count, slopes + count);
+    double squares = 0;
+    float share = 1 / (float)count;
+    for (size_t i = 0; i < count; i++) {
+        squares += slopes[i] * slopes[i];
+        slopes[i] *= 2 * share;
+    }
+    return squares * share;
+}
+
 void plan_rescale_outputs(struct plan_shape shape, size_t count, const struct dense *layer, float *parameters,
                           size_t index, struct rescaling rescaling)
 {

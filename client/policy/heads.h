@@ -28,6 +28,10 @@ size_t plan_count_labeled(struct plan_shape shape, const struct batch *batch, si
 /* Writes by how much a plan exceeds a row's labels, and 0 where there is none. */
 void plan_find_misses(struct plan_shape shape, const struct batch *batch, size_t row, const float *plan, float *misses);
 
+/* Returns the mean squared miss of plans that are [draws, rows, values], and writes its slopes. */
+double plan_square_misses(struct plan_shape shape, const struct batch *batch, size_t draws, size_t rows,
+                          const float *plans, float *slopes);
+
 /* Rescales an action's value `index` at each step of the `count` plans that a layer's outputs begin with. */
 void plan_rescale_outputs(struct plan_shape shape, size_t count, const struct dense *layer, float *parameters,
                           size_t index, struct rescaling rescaling);

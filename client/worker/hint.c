@@ -6,7 +6,7 @@
 #include "client/worker/modes.h"
 #include "client/worker/replay.h"
 
-enum { MOST_SAMPLED_VALUES = 1 << 22 };
+enum { MOST_SAMPLED_VALUES = 1 << 22, MOST_REPLAYED_FRAMES = 2048 };
 
 static bool is_same_drive(const struct origin *earlier, const struct origin *later, size_t most_steps)
 {
@@ -43,6 +43,8 @@ dirk_status hint_at_modes(struct job *job, const struct model *model, const stru
         return DIRK_OK;
     size_t point_size = model->inputs.size + model->network.embedding_size;
     double most = model->network.embedding_size ? MODES_MOST_COSTLY_ROWS : MODES_MOST_ROWS;
+    if (dataset->pixels)
+        most = fmin(most, MOST_REPLAYED_FRAMES / (double)dataset->steps);
     size_t count = (size_t)fmin(fmin(most, MOST_SAMPLED_VALUES / (double)point_size), (double)labeled);
     struct modes_sample sample;
     struct replay replay = {0};

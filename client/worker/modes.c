@@ -1,9 +1,9 @@
-/* A probed row lies at a fork if its neighbours' labels fall into two tight groups, and the policy misses many of them.
+/* A probed row lies at a fork if its neighbours' labels fall into tight groups, and the policy misses many of them.
  * Chance makes some such neighbourhoods out of any labels, so the verdict rests on the probes' own labels, which had no
  * part in choosing them:
  *
- *   noise is not in either group;
- *   a slip is rare, so the probe sides with the larger group;
+ *   noise is in no group;
+ *   a slip is rare, so the probe sides with the largest group;
  *   at a sharp switch, the nearest neighbour or the policy knows the probe's side. */
 #include "client/worker/modes.h"
 
@@ -12,12 +12,13 @@
 
 #include "client/policy/vectorised.h"
 
-enum { NEIGHBOURS = 16, FEWEST_NEIGHBOURS = 8, MOST_PROBES = 1024, FEWEST_FORKS = 12, GROUPING_ROUNDS = 3 };
+enum { NEIGHBOURS = 16, FEWEST_NEIGHBOURS = 8, MOST_PROBES = 1024, FEWEST_FORKS = 12 };
+enum { MOST_GROUPS = 3, GROUPING_ROUNDS = 3 };
 
 #define MOST_COMPARED_VALUES 2e8 /* probes × rows × a point's values */
 #define NARROWEST_GAP 0.5F       /* between the groups, in spreads of the action */
 #define TOLERANCE 0.25F          /* of that gap, within which an action belongs to a group */
-#define LEAST_SHARE 0.25         /* of the neighbours: in the smaller group, and missed by the policy */
+#define LEAST_SHARE 0.25         /* of the neighbours: outside the largest group, and missed by the policy */
 #define LEAST_GROUPED_SHARE 0.8
 #define LEAST_SURPRISE 0.27 /* the share of probes that each rule must get wrong, beyond a standard error */
 
@@ -30,10 +31,9 @@ struct neighbours {
 };
 
 struct fork {
-    size_t size;
-    float ends[2][SPEC_MAX_ACTION_SIZE]; /* the groups' means */
-    float gap_squared;
-    size_t counts[2];
+    size_t size, groups;
+    float means[MOST_GROUPS][SPEC_MAX_ACTION_SIZE];
+    size_t counts[MOST_GROUPS];
 };
 
 struct tally {
@@ -108,23 +108,33 @@ static float square_gap(size_t size, const float *a, const float *b)
     return sum;
 }
 
-/* Along the line through the groups: 0 at the first, and 1 at the second. */
-static float place_of(const struct fork *fork, const float *action)
+/* The nearest group but `except`. */
+static size_t find_group(const struct fork *fork, const float *action, size_t except)
 {
-    float sum = 0;
+    size_t nearest = 0;
+    float least = INFINITY;
+    for (size_t group = 0; group < fork->groups; group++) {
+        float gap = group == except ? INFINITY : square_gap(fork->size, action, fork->means[group]);
+        nearest = gap < least ? group : nearest;
+        least = fminf(least, gap);
+    }
+    return nearest;
+}
+
+static size_t group_of(const struct fork *fork, const float *action)
+{
+    return find_group(fork, action, MOST_GROUPS);
+}
+
+/* Whether two actions are alike along the line from a label's group to the next one. A NULL action is its group's. */
+static bool is_alike(const struct fork *fork, const float *label, const float *action)
+{
+    size_t group = group_of(fork, label);
+    const float *own = fork->means[group], *next = fork->means[find_group(fork, label, group)];
+    float along = 0;
     for (size_t i = 0; i < fork->size; i++)
-        sum += (action[i] - fork->ends[0][i]) * (fork->ends[1][i] - fork->ends[0][i]);
-    return sum / fork->gap_squared;
-}
-
-static bool side_of(const struct fork *fork, const float *action)
-{
-    return place_of(fork, action) > 0.5F;
-}
-
-static bool is_grouped(const struct fork *fork, const float *action)
-{
-    return fabsf(place_of(fork, action) - (float)side_of(fork, action)) < TOLERANCE;
+        along += ((action ? action : own)[i] - label[i]) * (next[i] - own[i]);
+    return fabsf(along) < TOLERANCE * square_gap(fork->size, own, next);
 }
 
 static bool is_learned_by_heart(const struct modes_sample *sample)
@@ -134,73 +144,94 @@ static bool is_learned_by_heart(const struct modes_sample *sample)
 
 static bool is_missed(const struct modes_sample *sample, const struct fork *fork, size_t row)
 {
-    if (is_learned_by_heart(sample))
-        return true;
-    float acted = place_of(fork, sample->acted + row * sample->action_size);
-    return fabsf(acted - place_of(fork, label_of(sample, row))) > TOLERANCE;
+    return is_learned_by_heart(sample) ||
+           !is_alike(fork, label_of(sample, row), sample->acted + row * sample->action_size);
 }
 
-static const float *find_farthest(const struct modes_sample *sample, const struct neighbours *near, const float *from)
+static void add_farthest_group(const struct modes_sample *sample, const struct neighbours *near, struct fork *fork)
 {
-    const float *farthest = from;
-    float most = 0;
+    float most = -1;
     for (size_t i = 0; i < near->count; i++) {
-        float gap = square_gap(sample->action_size, label_of(sample, near->rows[i]), from);
-        farthest = gap > most ? label_of(sample, near->rows[i]) : farthest;
+        const float *label = label_of(sample, near->rows[i]);
+        float gap = square_gap(fork->size, label, fork->means[group_of(fork, label)]);
+        if (gap > most)
+            memcpy(fork->means[fork->groups], label, fork->size * sizeof *label);
         most = fmaxf(most, gap);
     }
-    return farthest;
+    fork->groups++;
 }
 
-/* By 2-means, from two labels that lie far apart. False where the groups come too close. */
-static bool form_groups(const struct modes_sample *sample, const struct neighbours *near, struct fork *fork)
+/* A round of k-means. */
+static void regroup(const struct modes_sample *sample, const struct neighbours *near, struct fork *fork)
 {
-    size_t size = fork->size = sample->action_size;
-    const float *first = find_farthest(sample, near, label_of(sample, near->rows[0]));
-    memcpy(fork->ends[0], first, size * sizeof *first);
-    memcpy(fork->ends[1], find_farthest(sample, near, first), size * sizeof *first);
-    for (size_t round = 0;; round++) {
-        fork->gap_squared = square_gap(size, fork->ends[0], fork->ends[1]);
-        if (fork->gap_squared < NARROWEST_GAP * NARROWEST_GAP || round == GROUPING_ROUNDS)
-            return fork->gap_squared >= NARROWEST_GAP * NARROWEST_GAP;
-        bool sides[NEIGHBOURS];
-        fork->counts[0] = fork->counts[1] = 0;
-        for (size_t i = 0; i < near->count; i++)
-            fork->counts[sides[i] = side_of(fork, label_of(sample, near->rows[i]))]++;
-        for (size_t j = 0; j < size; j++)
-            fork->ends[0][j] = fork->ends[1][j] = 0;
-        for (size_t i = 0; i < near->count; i++)
-            for (size_t j = 0; j < size; j++)
-                fork->ends[sides[i]][j] += label_of(sample, near->rows[i])[j] / (float)fork->counts[sides[i]];
+    size_t groups[NEIGHBOURS];
+    memset(fork->counts, 0, sizeof fork->counts);
+    for (size_t i = 0; i < near->count; i++) {
+        groups[i] = group_of(fork, label_of(sample, near->rows[i]));
+        fork->counts[groups[i]]++;
     }
+    for (size_t group = 0; group < fork->groups; group++)
+        memset(fork->means[group], 0, fork->size * sizeof(float));
+    for (size_t i = 0; i < near->count; i++)
+        for (size_t j = 0; j < fork->size; j++)
+            fork->means[groups[i]][j] += label_of(sample, near->rows[i])[j] / (float)fork->counts[groups[i]];
 }
 
+static bool are_apart(const struct fork *fork)
+{
+    for (size_t group = 0; group < fork->groups; group++) {
+        const float *next = fork->means[find_group(fork, fork->means[group], group)];
+        if (square_gap(fork->size, fork->means[group], next) < NARROWEST_GAP * NARROWEST_GAP)
+            return false;
+    }
+    return true;
+}
+
+static size_t find_largest(const struct fork *fork)
+{
+    size_t largest = 0;
+    for (size_t group = 1; group < fork->groups; group++)
+        largest = fork->counts[group] > fork->counts[largest] ? group : largest;
+    return largest;
+}
+
+/* Adds groups until they are tight. */
 static bool is_fork(const struct modes_sample *sample, const struct neighbours *near, struct fork *fork)
 {
-    if (near->count < FEWEST_NEIGHBOURS || !form_groups(sample, near, fork))
-        return false;
-    double grouped = 0, missed = 0, count = (double)near->count;
-    for (size_t i = 0; i < near->count; i++) {
-        grouped += is_grouped(fork, label_of(sample, near->rows[i]));
-        missed += is_missed(sample, fork, near->rows[i]);
+    double count = (double)near->count, grouped = 0, missed = 0;
+    fork->size = sample->action_size;
+    fork->groups = 1;
+    memcpy(fork->means[0], label_of(sample, near->rows[0]), fork->size * sizeof(float));
+    while (grouped < LEAST_GROUPED_SHARE * count) {
+        if (fork->groups == MOST_GROUPS)
+            return false;
+        add_farthest_group(sample, near, fork);
+        for (size_t round = 0; round < GROUPING_ROUNDS; round++)
+            regroup(sample, near, fork);
+        if (!are_apart(fork))
+            return false;
+        grouped = missed = 0;
+        for (size_t i = 0; i < near->count; i++) {
+            grouped += is_alike(fork, label_of(sample, near->rows[i]), NULL);
+            missed += is_missed(sample, fork, near->rows[i]);
+        }
     }
-    double smaller = fmin((double)fork->counts[0], (double)fork->counts[1]);
-    return grouped >= LEAST_GROUPED_SHARE * count && fmin(smaller, missed) >= LEAST_SHARE * count;
+    return fmin(count - (double)fork->counts[find_largest(fork)], missed) >= LEAST_SHARE * count;
 }
 
 static void probe_row(const struct modes_sample *sample, size_t row, struct tally *tally)
 {
     const struct neighbours near = find_neighbours(sample, row);
     struct fork fork;
-    if (!is_fork(sample, &near, &fork))
+    if (near.count < FEWEST_NEIGHBOURS || !is_fork(sample, &near, &fork))
         return;
     tally->forks++;
-    if (!is_grouped(&fork, label_of(sample, row)))
+    if (!is_alike(&fork, label_of(sample, row), NULL))
         return;
-    bool side = side_of(&fork, label_of(sample, row));
+    size_t group = group_of(&fork, label_of(sample, row));
     tally->grouped++;
-    tally->in_minority += fork.counts[side] == fork.counts[!side] ? 0.5 : fork.counts[side] < fork.counts[!side];
-    tally->unlike_nearest += side != side_of(&fork, label_of(sample, near.rows[0]));
+    tally->in_minority += group != find_largest(&fork);
+    tally->unlike_nearest += group != group_of(&fork, label_of(sample, near.rows[0]));
     tally->unlike_policy += is_missed(sample, &fork, row);
 }
 

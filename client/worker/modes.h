@@ -1,4 +1,4 @@
-/* Finds out whether the labels have two separate answers for like states, which a `gaussian` head cannot follow. */
+/* Finds out whether the labels have several separate answers for like states, which a `gaussian` head cannot follow. */
 #pragma once
 
 #include "client/policy/model.h"
