@@ -3,6 +3,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "server/http/audit.h"
 #include "server/http/handlers.h"
@@ -14,7 +15,7 @@
 #include "server/store/effort.h"
 #include "server/store/upload.h"
 
-enum { DOWNLOAD_CHUNK_BYTES = 64 << 10 };
+enum { CHUNK_BYTES = 64 << 10 };
 
 /* A policy on its way in, from an operator or as the result of a job. */
 struct publication {
@@ -55,6 +56,19 @@ static dirk_status reply_version(struct request *request, int64_t version)
     return reply_json(request, MHD_HTTP_CREATED, json_pack("{sI}", "version", (json_int_t)version));
 }
 
+/* In parts, so that a large file is never all in memory. */
+static void take_hash(const struct tensor *file, struct policy_row *policy)
+{
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, sizeof policy->hash);
+    for (size_t done = 0; done < file->size; done += CHUNK_BYTES) {
+        size_t size = MIN(CHUNK_BYTES, file->size - done);
+        crypto_generichash_update(&state, file->data + done, size);
+        mapping_note_read(file->mapping, size);
+    }
+    crypto_generichash_final(&state, policy->hash, sizeof policy->hash);
+}
+
 static dirk_status publish(struct request *request, const char *format, struct publication *publication)
 {
     TRY(request_end(request, DIRK_OK));
@@ -64,7 +78,6 @@ static dirk_status publish(struct request *request, const char *format, struct p
         return FAIL(&request->error, DIRK_INVALID, "the body is empty: send the policy's file");
     snprintf(publication->policy.format, sizeof publication->policy.format, "%s", format);
     publication->policy.bytes = (int64_t)body->size;
-    crypto_generichash(publication->policy.hash, sizeof publication->policy.hash, body->data, body->size, NULL, 0);
 
     const struct tensor file = {.dtype = DTYPE_U8,
                                 .shape = {body->size},
@@ -72,6 +85,7 @@ static dirk_status publish(struct request *request, const char *format, struct p
                                 .size = body->size,
                                 .mapping = body_mapping(body)};
     TRY(memory_reserve(request_upload_bytes(request), &request->error));
+    take_hash(&file, &publication->policy);
     struct upload upload;
     dirk_status status = upload_begin(request->server->store, &upload, &request->error);
     publication->policy.upload = upload.id;
@@ -121,7 +135,7 @@ static dirk_status produce(struct stream *stream, dirk_error *error)
 {
     struct download *download = (struct download *)stream;
     int64_t from = download->position, left = download->policy.bytes - from;
-    download->position += left < DOWNLOAD_CHUNK_BYTES ? left : DOWNLOAD_CHUNK_BYTES;
+    download->position += left < CHUNK_BYTES ? left : CHUNK_BYTES;
     struct txn *txn;
     enum dtype dtype;
     TRY(txn_begin(stream->server->store, TXN_READ, &txn, error));
@@ -144,7 +158,7 @@ static dirk_status reply_policy(struct request *request, int64_t version, double
     struct download *download = calloc(1, sizeof *download);
     if (!download)
         return FAIL_NO_MEMORY(&request->error);
-    *download = (struct download){{produce, release, .working_bytes = 2 * (size_t)DOWNLOAD_CHUNK_BYTES}, policy};
+    *download = (struct download){{produce, release, .working_bytes = 2 * (size_t)CHUNK_BYTES}, policy};
     TRY(reply_stream(request, "application/octet-stream", (uint64_t)policy.bytes, &download->stream));
 
     char tag[sizeof task->epoch + 64]; /* with the time, since a folder that was restored from a copy reuses versions */
