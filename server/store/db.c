@@ -189,7 +189,7 @@ dirk_status db_open(struct txn *txn, const char *path, enum txn_mode mode, dirk_
         db_script(txn, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL");
     if (mode == TXN_WRITE)
         db_script(txn, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                       "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+                       "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
                        "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -8192");
     if (txn->failure.status == DIRK_OK)
         return DIRK_OK;

@@ -2,7 +2,9 @@
 #include "server/store/journal.h"
 
 #include <sqlite3.h>
+#include <stdbool.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { GATHERED_BYTES = 120 << 10 }; /* SQLite's own file layer takes less than 128 KiB at once */
 
@@ -10,6 +12,7 @@ struct journal {
     sqlite3_file base;
     sqlite3_int64 offset;
     int size;
+    bool gathers;       /* not for a statement's journal, which is read back after a write has failed */
     char *gathered;     /* NULL until the first write, so for readers */
     sqlite3_file plain; /* the start of the layer below's larger struct */
 };
@@ -45,14 +48,21 @@ static int write_out_or_drop(sqlite3_file *file)
     int code = (earlier);                                                                                              \
     return code != SQLITE_OK ? code : plain(file)->pMethods->method(plain(file), __VA_ARGS__)
 
+static int write_in_parts(sqlite3_file *file, const char *data, int size, sqlite3_int64 offset)
+{
+    int code = write_out_or_drop(file);
+    for (int done = 0; code == SQLITE_OK && done < size; done += GATHERED_BYTES)
+        code = plain(file)->pMethods->xWrite(plain(file), data + done, MIN(GATHERED_BYTES, size - done), offset + done);
+    return code;
+}
+
 static int gather(sqlite3_file *file, const void *data, int size, sqlite3_int64 offset)
 {
     struct journal *journal = (struct journal *)file;
-    if (!journal->gathered)
+    if (journal->gathers && !journal->gathered)
         journal->gathered = sqlite3_malloc(GATHERED_BYTES);
-    if (!journal->gathered || size > GATHERED_BYTES) {
-        THEN(write_out_or_drop(file), xWrite, data, size, offset);
-    }
+    if (!journal->gathered || size > GATHERED_BYTES)
+        return write_in_parts(file, data, size, offset);
     if (offset != journal->offset + journal->size || journal->size + size > GATHERED_BYTES) {
         int code = write_out_or_drop(file);
         if (code != SQLITE_OK)
@@ -121,9 +131,10 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
         .xDeviceCharacteristics = characteristics,
     };
     (void)vfs;
-    if (!(flags & SQLITE_OPEN_WAL))
+    /* A statement's journal moves to its file in one write, which is too large for the layer below. */
+    if (!(flags & (SQLITE_OPEN_WAL | SQLITE_OPEN_SUBJOURNAL)))
         return plain_vfs->xOpen(plain_vfs, name, file, flags, granted);
-    *(struct journal *)file = (struct journal){0};
+    *(struct journal *)file = (struct journal){.gathers = flags & SQLITE_OPEN_WAL};
     int code = plain_vfs->xOpen(plain_vfs, name, plain(file), flags, granted);
     file->pMethods = plain(file)->pMethods ? &methods : NULL;
     return code;

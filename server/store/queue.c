@@ -3,6 +3,10 @@
 #include "schema/clock.h"
 #include "server/store/db.h"
 
+/* SQLite first lists in memory all the rows that a statement will delete, and a round can queue millions. */
+enum { DROPS_AT_ONCE = 10000 };
+#define DROP_SOME(condition) "DELETE FROM queue WHERE id IN (SELECT id FROM queue WHERE " condition " LIMIT ?)"
+
 void queue_add(struct txn *txn, const struct task *task, int64_t rollout, int64_t step, int64_t steps,
                enum queue_reason reason)
 {
@@ -66,7 +70,9 @@ int64_t queue_draw_reserve(struct txn *txn, const struct task *task, int64_t cou
 
 void queue_drop_round(struct txn *txn, const struct task *task)
 {
-    EXECUTE(txn, "DELETE FROM queue WHERE task = ? AND (settled OR reason = ?)", INT(task->id), INT(QUEUE_ROUND));
+    while (EXECUTE(txn, DROP_SOME("task = ? AND (settled OR reason = ?)"), INT(task->id), INT(QUEUE_ROUND),
+                   INT(DROPS_AT_ONCE)) == DROPS_AT_ONCE)
+        continue;
 }
 
 void queue_drop_backlog(struct txn *txn, const struct task *task)
@@ -77,5 +83,6 @@ void queue_drop_backlog(struct txn *txn, const struct task *task)
 
 void queue_drop_rollout(struct txn *txn, int64_t rollout)
 {
-    EXECUTE(txn, "DELETE FROM queue WHERE rollout = ?", INT(rollout));
+    while (EXECUTE(txn, DROP_SOME("rollout = ?"), INT(rollout), INT(DROPS_AT_ONCE)) == DROPS_AT_ONCE)
+        continue;
 }

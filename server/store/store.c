@@ -15,7 +15,7 @@
 #include "server/store/scrub.h"
 #include "server/store/upload.h"
 
-enum { READERS = 8, MAX_GROUP_WRITERS = 64 };
+enum { READERS = 8, MAX_GROUP_WRITERS = 64, UNDO_IN_MEMORY_BYTES = 2 << 20 };
 /* A checkpoint stops all writers while it copies the journal, so it comes sooner while bulk data shares it with labels.
  */
 enum { CHECKPOINT_PAGES = 2000, CROWDED_CHECKPOINT_PAGES = 128, CROWDED_S = 2 };
@@ -63,6 +63,18 @@ static dirk_status open_connections(struct store *store, const char *path, dirk_
     return DIRK_OK;
 }
 
+static void configure_sqlite(const char *data_dir)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);          /* its bookkeeping takes a global lock in every allocation */
+    sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0); /* or each scratch table begins with 20 pages */
+    /* To undo a statement or a savepoint, SQLite keeps every page that it changed. The rest go to a nameless file. */
+    sqlite3_config(SQLITE_CONFIG_STMTJRNL_SPILL, UNDO_IN_MEMORY_BYTES);
+    sqlite3_free(sqlite3_temp_directory);
+    sqlite3_temp_directory = sqlite3_mprintf("%s", data_dir);
+    scrub_install();
+    journal_install();
+}
+
 dirk_status store_open(const char *data_dir, struct store **out, dirk_error *error)
 {
     char *path;
@@ -71,10 +83,7 @@ dirk_status store_open(const char *data_dir, struct store **out, dirk_error *err
     struct store *store = calloc(1, sizeof *store);
     dirk_status status = store ? DIRK_OK : FAIL_NO_MEMORY(error);
     if (store) {
-        sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* its bookkeeping takes a global lock in every allocation */
-        sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0); /* or each scratch table begins with 20 pages */
-        scrub_install();
-        journal_install();
+        configure_sqlite(data_dir);
         watches_init(&store->watches);
         pthread_mutex_init(&store->leftovers.lock, NULL);
         pthread_mutex_init(&store->write_lock, NULL);

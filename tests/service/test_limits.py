@@ -23,6 +23,10 @@ MEMORY_LIMIT_BYTES = 256_000_000
 CONNECTION_LIMIT = 2048
 
 
+def peak_bytes(server):
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.process.pid}/status").read_text())[1])
+
+
 @pytest.fixture
 def measured(scenario):
     """A scenario whose server must never have passed the limit on memory when the test ends."""
@@ -37,8 +41,7 @@ def measured(scenario):
 
     yield start
     for server in servers:
-        peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.process.pid}/status").read_text())
-        assert int(peak[1]) * 1024 < MEMORY_LIMIT_BYTES
+        assert peak_bytes(server) < MEMORY_LIMIT_BYTES
 
 
 @pytest.fixture
@@ -89,6 +92,35 @@ def test_an_upload_larger_than_the_memory_is_stored_and_compared(measured):
     assert [task.robot.call("PUT", "/tasks/t/rollouts/a", body, SAFETENSORS).status for _ in range(2)] == [201, 200]
     too_much = task.worker.call("GET", "/tasks/t/rollouts/a?format=safetensors")
     assert (too_much.status, "from and to" in too_much.detail) == (413, True)
+
+
+def test_a_large_policy_is_never_all_in_memory(measured):
+    task = measured()
+    before = peak_bytes(task.server)
+    task.push_policy(bytes(60_000_001))
+    assert peak_bytes(task.server) - before < 30_000_000
+    assert task.operator.get("/check") == {"problems": [], "tasks": 1, "rollouts": 0, "policies": 1}
+
+
+def test_a_long_queue_is_dropped_in_no_more_memory_than_it_was_made_in(measured):
+    task = measured(vector_spec(state=1), select="all")
+    task.robot.ok("PUT", "/tasks/t/rollouts/a", wide_rollout(200_000, 1), kind=SAFETENSORS)
+    assert task.counts()["queued"] == 200_000
+    before = peak_bytes(task.server)
+    assert task.advance().status == 200
+    assert task.counts()["queued"] == 0
+    assert peak_bytes(task.server) - before < 4_000_000
+
+
+def test_the_pages_that_a_large_statement_changes_are_not_kept_in_memory(measured):
+    task = measured(vector_spec(action=256), rollouts_per_round=100)
+    task.robot.put("/tasks/t/rollouts/a", rollout(200) | {"action": [[0] * 256] * 200})
+    for expert in range(30):  # 12 MB of labels
+        label = {"rollout": "a", "action": [0] * 256, "expert": f"expert-{expert}"}
+        task.operator.post("/tasks/t/labels", {"labels": [label | {"step": step} for step in range(200)]})
+    before = peak_bytes(task.server)
+    assert task.operator.ok("DELETE", "/tasks/t/rollouts/a").json()["labels"] == 6000
+    assert peak_bytes(task.server) - before < 10_000_000
 
 
 def test_large_json_bodies_take_turns(measured):
