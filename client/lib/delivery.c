@@ -43,9 +43,16 @@ static dirk_status look_up(struct delivery *delivery, const char *task, dirk_err
     return DIRK_OK;
 }
 
+/* The pin does not count: a backup has no key, so a server that was restored to a new disk has another. */
+static bool same_url(const char *first, const char *second)
+{
+    size_t size = strcspn(first, "#");
+    return size == strcspn(second, "#") && strncmp(first, second, size) == 0;
+}
+
 dirk_status delivery_is_for(struct delivery *delivery, const struct box *box, bool *is_for, dirk_error *error)
 {
-    *is_for = delivery->redirect || strcmp(box->address.server, dirk_client_url(delivery->client)) == 0;
+    *is_for = delivery->redirect || same_url(box->address.server, dirk_client_url(delivery->client));
     if (*is_for)
         return DIRK_OK;
     dirk_status status = look_up(delivery, box->address.task, error);

@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shutil
 import signal
 import time
 
@@ -174,6 +175,19 @@ def test_rollouts_never_go_to_another_server_or_task_unasked(server, start_serve
     assert "which rollouts" in server.cli("spool", "retry", "--to", "t", check=False).stderr
     server.cli("spool", "retry", "--task", "t", "--to", "t")
     assert (ids(server), spooled(server)) == (["ours"], [])
+
+
+def test_rollouts_reach_a_server_that_was_restored_without_its_key(start_server, open_robot, tmp_path):
+    server = start_server("--launcher", "none", "--tls")
+    server.operator.put("/tasks/t", SPEC)
+    token, old_url = server.user("robot-1", "robot").token, server.client_url
+    server.cli("backup", tmp_path / "backup.db")
+    leave_in_spool(server, lambda: open_robot(server.client_env(token)), "during-the-outage")
+    shutil.rmtree(server.data)
+    server.cli("restore", tmp_path / "backup.db", "--data", server.data, "--yes")
+    assert server.start().client_url != old_url
+    open_robot(server.client_env(token))("sync", seconds=60)
+    assert (ids(server), spooled(server)) == (["during-the-outage"], [])
 
 
 def test_a_refused_rollout_is_set_aside_and_holds_up_no_other(server, open_robot):
