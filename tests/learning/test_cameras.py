@@ -167,6 +167,28 @@ def test_a_mirror_teaches_the_other_side(api, tmp_path, action):
     assert abs(steer(tmp_path, train(api), [-0.7, 0, 0.7]) - ([0, 1, 2] if discrete else [-0.7, 0, 0.7])).max() < 0.15
 
 
+@pytest.mark.parametrize(
+    ("head", "model"),
+    [("mixture", "stack"), ("latent", "lstm"), ("diffusion", "transformer"), ("autoregressive", "stack")],
+)
+def test_cameras_history_chunks_and_a_head_combine_through_a_round(api, tmp_path, head, model):
+    """The expert steers the way that the stripe moves, which no single frame shows."""
+    parts = {"head": head, "history": {"steps": 2, "model": model}, "chunk": {"steps": 2, "execute": 1}}
+    observation = {"front": IMAGE | {"resize": {"width": 16, "height": 4}}}
+    create(api, observation, STEERING | {"mirror": [-1]}, MANUAL | {"labels_per_round": 2}, updates=600, **parts)
+    rightward = np.linspace(-0.9, 0.9, 7)
+    upload(api, "shown", rightward, expert=True, action=[[0.5]] * 7)
+    train(api)
+    upload(api, "driven", rightward)
+    for claim in select(api):
+        label(api, "driven", claim["step"], action=[0.5])
+    api.until("t", policy=2)
+    assert "warm start from policy 1" in job_log(api)
+    policy = api.ok("GET", "/tasks/t/policies/2").body
+    for way in (1, -1):
+        assert np.median(steer(tmp_path, policy, way * rightward)[1:]) == pytest.approx(way * 0.5, abs=0.15)
+
+
 def frame_files(worker, folder):
     """The sizes of the files without a name that a process holds in a folder."""
     links = Path(f"/proc/{worker.pid}/fd").iterdir()

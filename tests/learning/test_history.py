@@ -68,12 +68,13 @@ def test_a_cue_from_earlier_is_learned_from_labels_on_single_steps(api, tmp_path
     assert abs(actions - np.concatenate([echo(episode) for episode in episodes])).max() < 0.3
 
 
-def test_history_crosses_joins_in_any_order_but_no_episodes_start(api):
+@pytest.mark.parametrize("chunk", [1, 3])
+def test_history_and_chunks_cross_joins_in_any_order_but_no_episodes_start(api, chunk):
     shown = np.linspace(-1, 1, 30)
-    labeled = (11, 13, 25)
+    labeled = (11, 12, 13, 25)
 
     def train_on(task, pieces, episode=True, early=None):
-        create(api, task=task, updates=5, warm_start=False, loop=MANUAL | {"labels_per_round": 0})
+        create(api, task=task, updates=5, warm_start=False, chunk={"steps": chunk}, loop=MANUAL | {"labels_per_round": 0})
         for first, end in pieces:
             place = {"episode": "e", "first_step": first} if episode else {}
             upload(api, f"from-{first}", shown[first:end], shown[first:end], task, **place)

@@ -65,6 +65,10 @@ static void acting_and_assessing_allocate_nothing(void **state)
         {TOY_OBSERVATION, TOY_CONTINUOUS, ""},
         {TOY_OBSERVATION, TOY_DISCRETE, "'history': {'steps': 3, 'model': 'stack'}"},
         {TOY_OBSERVATION, TOY_CONTINUOUS, "'history': {'steps': 3, 'model': 'lstm'}"},
+        {TOY_OBSERVATION, TOY_CONTINUOUS, "'head': 'mixture'"},
+        {TOY_OBSERVATION, TOY_CONTINUOUS, "'head': 'latent'"},
+        {TOY_OBSERVATION, TOY_CONTINUOUS, "'head': 'diffusion', 'chunk': {'steps': 4}"},
+        {TOY_OBSERVATION, TOY_CONTINUOUS, "'head': 'autoregressive'"},
         {CAMERA, TOY_CONTINUOUS, "'history': {'steps': 3, 'model': 'transformer'}"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
