@@ -30,6 +30,7 @@ dirk_status network_create(const struct spec *spec, struct network *network, dir
     layout->scratch_per_row = 0;
     size_t width = network->history->shape(network->history_self, spec, network->features, layout);
     network->embedding_size = network->encoder != &encoder_vector || network->steps > 1 ? width : 0;
+    network->head_parameters = layout->parameter_count;
     network->head->shape(network->head_self, spec, width, layout);
     network->summary_slopes = layout_claim_scratch(layout, width);
     layout->scratch_per_row = floats_in_lines(layout->scratch_per_row);
@@ -70,6 +71,12 @@ const float *network_summarise(const struct network *network, const struct pass 
     const struct pass steps = network_encoder_pass(network, pass, network->steps);
     const float *features = network->encoder->forward(network->encoder_self, &steps, batch);
     return network->history->forward(network->history_self, pass, features);
+}
+
+double network_learn_head(const struct network *network, const struct pass *pass, const struct batch *batch)
+{
+    return network->head->learn(network->head_self, pass, batch, network_summarise(network, pass, batch),
+                                pass_scratch(pass, network->summary_slopes));
 }
 
 double network_learn(const struct network *network, const struct pass *pass, const struct batch *batch)

@@ -11,6 +11,7 @@ struct network {
     struct layout layout;
     size_t steps, features; /* that the history sums up */
     size_t embedding_size;  /* the summary's width; or 0 where the present inputs are all that it is made of */
+    size_t head_parameters; /* the first of them: they come last */
     size_t summary_slopes;  /* in the scratch */
     /* The encoder's scratch comes last, so that a robot needs only one step's. */
     size_t encoder_scratch, step_scratch;
@@ -29,5 +30,6 @@ struct pass network_encoder_pass(const struct network *network, const struct pas
 /* Returns what the head works from. */
 const float *network_summarise(const struct network *network, const struct pass *pass, const struct batch *batch);
 
-/* Returns the batch's mean loss, and adds its gradient to the pass's. */
+/* Each returns the batch's mean loss, and adds its gradient to the pass's: for the head alone, or for all. */
+double network_learn_head(const struct network *network, const struct pass *pass, const struct batch *batch);
 double network_learn(const struct network *network, const struct pass *pass, const struct batch *batch);

@@ -14,6 +14,8 @@
 
 enum {
     RAMP_UPDATES = 50,
+    SETTLING_UPDATES = 100,
+    SETTLING_GAIN = 5, /* on the learning rate */
     FINAL_BATCHES = 50,
     CHECKED_BATCHES = 8,
     PILOT_UPDATES = 1500,
@@ -189,10 +191,32 @@ static double descend(struct training *training, size_t updates, float *paramete
     return final_loss;
 }
 
+/* Any head but the squared error's must first learn how common each action is. Convolutions would do that for it
+ * sooner, by driving the tanh layers to a constant from which they never come back, so the head gets a start alone. */
+static void settle_head(struct training *training, float *parameters, struct random *random, float *memory)
+{
+    const struct network *network = &training->model->network;
+    const struct partition at = partition_memory(training);
+    memset(memory, 0, at.shared_scratch * sizeof *memory);
+    const struct pass pass = make_pass(training, training->batch, parameters, memory, random);
+    size_t first = network->head_parameters;
+    struct adam adam = {network->layout.parameter_count - first, memory + at.mean, memory + at.square};
+    for (size_t update = 0; update < SETTLING_UPDATES && monitor_proceed(&training->monitor, progress(training));
+         update++) {
+        const struct batch batch = dataset_draw(training->dataset, pass.rows, random, memory + at.batch);
+        network_learn_head(network, &pass, &batch);
+        adam_step(&adam, SETTLING_GAIN * training->model->spec.learner.learning_rate, parameters + first,
+                  pass.gradients + first);
+    }
+}
+
 static void train_member(struct training *training, size_t member, float *memory)
 {
     float *parameters = model_member(training->model, member);
     struct random random = stream_open(&training->model->spec, STREAM_BATCHES, member);
+    const struct model *model = training->model;
+    if (training->dataset->pixels && (model->network.head->samples || model->spec.action.discrete))
+        settle_head(training, parameters, &random, memory);
     training->losses[member] = descend(training, training->updates, parameters, &random, memory);
     const struct pass pass = make_pass(training, training->batch, parameters, memory, &random);
     if (!fits_some_batch(training, &pass, &random, batch_room(training, memory)))
