@@ -191,7 +191,7 @@ static double descend(struct training *training, size_t updates, float *paramete
     return final_loss;
 }
 
-/* Any head but the squared error's must first learn how common each action is. Convolutions would do that for it
+/* A softmax must first learn how common each action is. Convolutions would do that for it
  * sooner, by driving the tanh layers to a constant from which they never come back, so the head gets a start alone. */
 static void settle_head(struct training *training, float *parameters, struct random *random, float *memory)
 {
@@ -215,7 +215,7 @@ static void train_member(struct training *training, size_t member, float *memory
     float *parameters = model_member(training->model, member);
     struct random random = stream_open(&training->model->spec, STREAM_BATCHES, member);
     const struct model *model = training->model;
-    if (training->dataset->pixels && (model->network.head->samples || model->spec.action.discrete))
+    if (training->dataset->pixels && (model->spec.learner.head == HEAD_AUTOREGRESSIVE || model->spec.action.discrete))
         settle_head(training, parameters, &random, memory);
     training->losses[member] = descend(training, training->updates, parameters, &random, memory);
     const struct pass pass = make_pass(training, training->batch, parameters, memory, &random);
