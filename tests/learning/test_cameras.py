@@ -174,8 +174,9 @@ def test_a_mirror_teaches_the_other_side(api, tmp_path, action):
 def test_cameras_history_chunks_and_a_head_combine_through_a_round(api, tmp_path, head, model):
     """The expert steers the way that the stripe moves, which no single frame shows."""
     parts = {"head": head, "history": {"steps": 2, "model": model}, "chunk": {"steps": 2, "execute": 1}}
+    parts["updates"] = 1500 if head == "latent" else 600  # its latent explains the action before the frames do
     observation = {"front": IMAGE | {"resize": {"width": 16, "height": 4}}}
-    create(api, observation, STEERING | {"mirror": [-1]}, MANUAL | {"labels_per_round": 2}, updates=600, **parts)
+    create(api, observation, STEERING | {"mirror": [-1]}, MANUAL | {"labels_per_round": 2}, **parts)
     rightward = np.linspace(-0.9, 0.9, 7)
     upload(api, "shown", rightward, expert=True, action=[[0.5]] * 7)
     train(api)
