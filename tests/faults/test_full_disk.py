@@ -138,7 +138,7 @@ def test_uploads_that_did_not_fit_give_their_room_back(new_server):
     """Each fits in the spool, and then runs out of room some transactions into the database."""
     server = start_on_small_disk(new_server)
     with open(server.data / "ballast", "wb") as ballast:
-        ballast.write(bytes((DISK_MIB - 26) << 20))
+        ballast.write(bytes((DISK_MIB - 20) << 20))
     for _ in range(3):
         reply = server.operator.call("PUT", "/tasks/bulk/rollouts/large", tour.large_rollout(10**6), SAFETENSORS)
         assert reply.status == 507

@@ -6,7 +6,8 @@
 #include "tests/fuzz/imports.h"
 
 /* With these two, an input starts no program, and has no image read from outside its folder. */
-__typeof__(python_start) __wrap_python_start;
+dirk_status __wrap_python_start(struct python *python, const char *module, const char *const *arguments,
+                                dirk_error *error);
 dirk_status __wrap_python_start(struct python *python, const char *module, const char *const *arguments,
                                 dirk_error *error)
 {
@@ -15,7 +16,8 @@ dirk_status __wrap_python_start(struct python *python, const char *module, const
     return FAIL(error, DIRK_NOT_FOUND, "%s is not run", module);
 }
 
-__typeof__(frames_find) __wrap_frames_find, __real_frames_find;
+bool __real_frames_find(const char *folder, const char *named, char path[PATH_MAX]);
+bool __wrap_frames_find(const char *folder, const char *named, char path[PATH_MAX]);
 bool __wrap_frames_find(const char *folder, const char *named, char path[PATH_MAX])
 {
     return !strstr(named, "..") && __real_frames_find(folder, named + strspn(named, "/\\"), path);
