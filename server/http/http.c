@@ -1,6 +1,8 @@
 /* libmicrohttpd's side: starting it, taking in a request's body, and sending the reply. */
 #include "server/http/http.h"
 
+#include <errno.h>
+#include <gnutls/gnutls.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,9 +19,25 @@ enum {
     CONNECTION_POOL_BYTES = 32 << 10,
     THREAD_STACK_BYTES = 2 << 20,
     DISCARD_BYTES = 1 << 20, /* a refused body up to this size is read to its end, which keeps the connection */
+    MAX_UNDELIVERED_BYTES = 56 << 10, /* a TLS handshake, the longest head, and the rest of its last record */
     LINGER_S = 10,
     LINGER_IDLE_MS = 500,
 };
+
+/* What this thread's connection has received over TLS since any of it last reached on_request. */
+static _Thread_local size_t undelivered_bytes;
+
+/* GnuTLS keeps a handshake message of up to 16 MB, from anyone, before it looks at its size. */
+static ssize_t receive_encrypted(gnutls_transport_ptr_t socket, void *out, size_t room)
+{
+    if (undelivered_bytes > MAX_UNDELIVERED_BYTES) {
+        errno = ECONNABORTED;
+        return -1;
+    }
+    ssize_t size = recv((int)(intptr_t)socket, out, room, 0);
+    undelivered_bytes += size > 0 ? (size_t)size : 0;
+    return size;
+}
 
 static enum MHD_Result send_reply(struct request *request, dirk_status status)
 {
@@ -101,6 +119,7 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
                                   const char *version, const char *data, size_t *size, void **context)
 {
     (void)version;
+    undelivered_bytes = 0;
     struct request *request = *context;
     if (!request) {
         memory_begin();
@@ -154,10 +173,14 @@ static void on_connection(void *unused, struct MHD_Connection *connection, void 
                           enum MHD_ConnectionNotificationCode event)
 {
     (void)unused;
-    if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *place = connection_add(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
-    else
+    if (event != MHD_CONNECTION_NOTIFY_STARTED) {
         connection_remove(*place);
+        return;
+    }
+    const union MHD_ConnectionInfo *tls = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    if (tls)
+        gnutls_transport_set_pull_function(tls->tls_session, receive_encrypted);
+    *place = connection_add(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
 }
 
 /* libmicrohttpd would decode a path before it is split, so that %2F became a separator and %00 its end. */

@@ -1,6 +1,8 @@
+import contextlib
 import http.client
 import json
 import re
+import socket
 import ssl
 import subprocess
 
@@ -59,6 +61,22 @@ def test_cookies_are_secure_and_links_carry_no_pin(secure):
     assert link.startswith(secure.url + "/") and "pin=" not in link
     cookie = secure.user("expert-2", "expert").ok("POST", "/session").headers["Set-Cookie"]
     assert "; Secure" in cookie
+
+
+def test_a_handshake_that_never_ends_is_cut_off(secure):
+    hello = b"\x01" + (16_000_000).to_bytes(3, "big") + bytes(16_000 - 4)
+    records = [b"\x16\x03\x01" + (16_000).to_bytes(2, "big") + part for part in [hello] + [bytes(16_000)] * 7]
+    with socket.create_connection(("127.0.0.1", secure.port), timeout=30) as connection:
+        with contextlib.suppress(ConnectionError):
+            connection.sendall(b"".join(records))
+            assert connection.recv(1) in (b"", b"\x15")  # the end, or an alert
+
+
+def test_the_longest_head_passes_with_a_large_body(secure):
+    secure.operator.put("/tasks/t", vector_spec(loop={"rollouts_per_round": 9}))
+    api = secure.user("robot-1", "robot")
+    for name in "ab":
+        api.ok("PUT", f"/tasks/t/rollouts/{name}", rollout(20_000), headers={"Padding": "x" * 28_000})
 
 
 def test_plain_http_gets_no_answer(secure):
