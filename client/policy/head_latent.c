@@ -15,6 +15,9 @@ struct latent {
     size_t size;
     struct conditioned recogniser; /* a plan → the latent's means, and the logarithms of its spreads */
     struct conditioned decoder;
+    /* The latent soon explains every label, which leaves a camera or a history little to learn from. With those, this
+     * layer also learns the plan from the summary alone. It takes no part in acting. */
+    struct dense guess;
     size_t noise, latent_slopes; /* in the scratch */
 };
 
@@ -24,8 +27,19 @@ static void shape(void *self, const struct spec *spec, size_t width, struct layo
     *head = (struct latent){plan_shape_of(spec), (size_t)spec->learner.sampling.latent_size};
     head->recogniser = conditioned_shape(layout, "head.recogniser", width, head->plan.values, 2 * head->size, 1);
     head->decoder = conditioned_shape(layout, "head.decoder", width, head->size, head->plan.values, 1);
+    if (spec_count_cameras(spec) || spec->learner.history_steps > 1)
+        head->guess = dense_shape(layout, "head.guess", width, head->plan.values, ACTIVATION_NONE);
     head->noise = layout_claim_scratch(layout, head->size);
     head->latent_slopes = layout_claim_scratch(layout, head->size);
+}
+
+static double learn_guess(const struct latent *head, const struct pass *pass, const struct batch *batch,
+                          const float *summary, float *summary_slopes)
+{
+    const float *plans = dense_forward(&head->guess, pass, summary);
+    double loss = plan_square_misses(head->plan, batch, 1, pass->rows, plans, pass_scratch(pass, head->guess.slopes));
+    dense_backward_adding(&head->guess, pass, summary, summary_slopes);
+    return loss;
 }
 
 static double learn(const void *self, const struct pass *pass, const struct batch *batch, const float *summary,
@@ -64,7 +78,7 @@ static double learn(const void *self, const struct pass *pass, const struct batc
         }
     }
     conditioned_backward(&head->recogniser, pass, summary, summary_slopes, NULL);
-    return loss;
+    return loss + (head->guess.outputs ? learn_guess(head, pass, batch, summary, summary_slopes) : 0);
 }
 
 static void act(const void *self, size_t members, const struct pass *pass, const float *const *summary, float *plan)
@@ -87,6 +101,8 @@ static void rescale(const void *self, float *parameters, size_t index, struct re
     const struct latent *head = self;
     plan_rescale_inputs(head->plan, &head->recogniser.first, parameters, index, rescaling);
     plan_rescale_outputs(head->plan, 1, &head->decoder.last, parameters, index, rescaling);
+    if (head->guess.outputs)
+        plan_rescale_outputs(head->plan, 1, &head->guess, parameters, index, rescaling);
 }
 
 const struct head head_latent = {"latent", sizeof(struct latent), shape, learn, act, rescale, .samples = true};

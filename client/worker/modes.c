@@ -201,6 +201,7 @@ static bool is_fork(const struct modes_sample *sample, const struct neighbours *
     double count = (double)near->count, grouped = 0, missed = 0;
     fork->size = sample->action_size;
     fork->groups = 1;
+    memset(fork->counts, 0, sizeof fork->counts);
     memcpy(fork->means[0], label_of(sample, near->rows[0]), fork->size * sizeof(float));
     while (grouped < LEAST_GROUPED_SHARE * count) {
         if (fork->groups == MOST_GROUPS)

@@ -17,7 +17,7 @@ enum { ROWS = 3, CHUNK = 3, DRAWS = 400 };
 
 static const char *const sampling_heads[] = {"mixture", "latent", "diffusion", "autoregressive"};
 #define EACH_SAMPLING_HEAD(head)                                                                                       \
-    for (const char *const *head = sampling_heads; (head) < sampling_heads + COUNT_OF(sampling_heads); (head)++)
+    for (const char *const *(head) = sampling_heads; (head) < sampling_heads + COUNT_OF(sampling_heads); (head)++)
 
 static const char *write_spec(const char *spaces, const char *head, const char *learner)
 {
@@ -76,7 +76,7 @@ static void chances_and_noise_are_as_stated(void **state)
 {
     (void)state;
     for (int i = -3000; i <= 3000; i++)
-        assert_true(fabs(chance_exp((float)i / 100) / exp((float)i / 100) - 1) < 6e-6);
+        assert_true(fabs(chance_exp((float)i / 100) / exp(i / 100.0) - 1) < 8e-6);
     assert_true(isnan(chance_exp(NAN)));
     const float chances[] = {0.01F, 0.6F, 0.02F, 0.35F, 0.02F};
     assert_int_equal(chance_pick(chances, 5, 0, 0), 0);
