@@ -17,6 +17,7 @@ enum { ITEM_BYTES = 256, LISTED_BYTES = 260 };
 #define EXPERT_NAMES                                                                                                   \
     PATTERNS("expert", "is_expert", "*.is_expert", "intervention", "interventions", "*.intervention",                  \
              "is_intervention", "*.is_intervention", "human_intervention", "intervened", "takeover", "is_takeover")
+#define MODE_NAMES PATTERNS("mode", "user?mode", "driv*?mode", "control?mode", "driver", "controller")
 #define LABEL_NAMES PATTERNS("expert[_. ]action*", "*.expert_action*")
 /* What a robot would not have when it acts, or what gives the action away. */
 #define BOOKKEEPING_NAMES                                                                                              \
@@ -33,7 +34,7 @@ struct binding {
     dirk_error *error;
 };
 
-static bool matches(const char *name, const char *const *patterns)
+bool columns_matches(const char *name, const char *const *patterns)
 {
     while (*patterns && fnmatch(*patterns, name, FNM_CASEFOLD) != 0)
         patterns++;
@@ -42,7 +43,14 @@ static bool matches(const char *name, const char *const *patterns)
 
 bool columns_says_who_drove(const char *name)
 {
-    return matches(name, EXPERT_NAMES);
+    return columns_matches(name, EXPERT_NAMES);
+}
+
+bool columns_read_driver(const char *text, bool *expert)
+{
+    *expert = columns_matches(text, PATTERNS("expert", "user", "human", "manual", "teleop"));
+    return *expert || columns_matches(text, PATTERNS("policy", "pilot", "robot", "auto", "autopilot", "autonomous",
+                                                     "local", "local_angle"));
 }
 
 static bool is_free(const struct binding *binding, size_t column)
@@ -121,7 +129,7 @@ static dirk_status add_item(const struct binding *binding, struct column_group *
         TRY(add_column(binding, group, i));
     for (size_t i = 0; first == NO_COLUMN && i < sheet_columns(sheet); i++) {
         const char *name = sheet_name(sheet, i);
-        if ((strpbrk(item, "*?") && matches(name, PATTERNS(item))) ||
+        if ((strpbrk(item, "*?") && columns_matches(name, PATTERNS(item))) ||
             (strncasecmp(name, item, length) == 0 && name[length] == '.'))
             TRY(add_column(binding, group, i));
     }
@@ -147,14 +155,15 @@ static dirk_status find_field(const struct binding *binding, const char *name, s
 /* A column's name without "observation." and the like. */
 static const char *inner_name(const char *name)
 {
-    return matches(name, OBSERVED_NAMES) && strchr(name, '.') ? strchr(name, '.') + 1 : name;
+    return columns_matches(name, OBSERVED_NAMES) && strchr(name, '.') ? strchr(name, '.') + 1 : name;
 }
 
 static dirk_status add_image(const struct binding *binding, const char *name, size_t column)
 {
     char field[IDENTIFIER_MAX_BYTES + 1];
     const char *own = inner_name(sheet_name(binding->sheet, column));
-    bool bland = matches(own, PATTERNS("path", "file", "file*name", "file*path")) || isdigit((unsigned char)*own);
+    bool bland =
+        columns_matches(own, PATTERNS("path", "file", "file*name", "file*path")) || isdigit((unsigned char)*own);
     snprintf(field, sizeof field, "%s", name ? name : bland ? "camera" : own);
     for (char *c = field; !name && own == sheet_name(binding->sheet, column) && *c; c++)
         *c = (char)tolower((unsigned char)*c);
@@ -197,13 +206,14 @@ static dirk_status guess_vectors(const struct binding *binding)
     const struct sheet *sheet = binding->sheet;
     bool marked = false;
     for (size_t i = 0; i < sheet_columns(sheet); i++)
-        marked |= is_free(binding, i) && matches(sheet_name(sheet, i), OBSERVED_NAMES);
+        marked |= is_free(binding, i) && columns_matches(sheet_name(sheet, i), OBSERVED_NAMES);
     for (size_t i = 0; i < sheet_columns(sheet); i++) {
         const char *name = sheet_name(sheet, i), *inner = inner_name(name);
         bool list = binding->glimpses[i].list, nested = inner != name && strchr(inner, '.');
         bool numeric = binding->glimpses[i].numbers > 0;
         if (!is_free(binding, i) || !numeric ||
-            (marked ? !matches(name, OBSERVED_NAMES) : matches(name, BOOKKEEPING_NAMES) || matches(name, ACTION_NAMES)))
+            (marked ? !columns_matches(name, OBSERVED_NAMES)
+                    : columns_matches(name, BOOKKEEPING_NAMES) || columns_matches(name, ACTION_NAMES)))
             continue;
         const char *field = (list || nested) && (inner != name || !marked) ? inner : "state";
         struct column_group *group;
@@ -234,13 +244,13 @@ static dirk_status bind_action(const struct binding *binding)
     for (char item[ITEM_BYTES]; list && take_item(&list, item);)
         TRY(add_item(binding, action, "action", item));
     for (size_t i = 0; !list && i < sheet_columns(binding->sheet); i++)
-        if (matches(sheet_name(binding->sheet, i), LABEL_NAMES))
+        if (columns_matches(sheet_name(binding->sheet, i), LABEL_NAMES))
             return FAIL(binding->error, DIRK_INVALID,
                         "it has the column %.80s, so say with --action which columns are the expert's action",
                         sheet_name(binding->sheet, i));
     for (int pass = 0; !list && pass < 2 && action->count == 0; pass++)
         for (size_t i = 0; i < sheet_columns(binding->sheet); i++)
-            if (matches(sheet_name(binding->sheet, i), pass == 0 ? ACTION_NAMES : DRIVING_NAMES))
+            if (columns_matches(sheet_name(binding->sheet, i), pass == 0 ? ACTION_NAMES : DRIVING_NAMES))
                 TRY(add_column(binding, action, i));
     char listed[LISTED_BYTES];
     if (action->count == 0)
@@ -259,6 +269,16 @@ static bool suits(const struct glimpse *glimpse, enum role role)
     if (role == ROLE_TIME || role == ROLE_REWARD)
         return glimpse->numbers == 1 || (role == ROLE_TIME && glimpse->clock);
     return glimpse->filled || role == ROLE_EXPERT; /* to pass over that one would make every step a label */
+}
+
+/* A mode may be anything, so it counts only if its first value names a driver. */
+static size_t find_mode(const struct binding *binding)
+{
+    for (size_t i = 0; i < sheet_columns(binding->sheet); i++)
+        if (is_free(binding, i) && columns_matches(sheet_name(binding->sheet, i), MODE_NAMES) &&
+            columns_read_driver(sheet_cell(binding->sheet, i), &(bool){false}))
+            return i;
+    return NO_COLUMN;
 }
 
 static dirk_status bind_roles(const struct binding *binding, struct import *import)
@@ -288,9 +308,11 @@ static dirk_status bind_roles(const struct binding *binding, struct import *impo
             return refuse_name(binding, roles[role].flag, given);
         bool wanted = !given && ((role != ROLE_END && role != ROLE_CUT) || chosen[ROLE_EPISODE] == NO_COLUMN);
         for (size_t i = 0; wanted && chosen[role] == NO_COLUMN && i < sheet_columns(sheet); i++)
-            if (is_free(binding, i) && matches(sheet_name(sheet, i), roles[role].names) &&
+            if (is_free(binding, i) && columns_matches(sheet_name(sheet, i), roles[role].names) &&
                 suits(&binding->glimpses[i], role))
                 chosen[role] = i;
+        if (wanted && role == ROLE_EXPERT && chosen[role] == NO_COLUMN)
+            chosen[role] = find_mode(binding);
         if (chosen[role] != NO_COLUMN)
             binding->columns->taken.data[chosen[role]] = true;
         if (chosen[role] != NO_COLUMN && !given)

@@ -32,3 +32,7 @@ dirk_status columns_bind(struct columns *columns, struct episodes *episodes, con
 void columns_free(struct columns *columns);
 /* Whether a column of that name is taken for --expert. */
 bool columns_says_who_drove(const char *name);
+/* False unless the text names who drove, as "human" or "autopilot" does. */
+bool columns_read_driver(const char *text, bool *expert);
+/* Whether one of the shell's patterns, which end with NULL, fits in any letter case. */
+bool columns_matches(const char *name, const char *const *patterns);

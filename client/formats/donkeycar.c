@@ -57,8 +57,9 @@ static dirk_status read_manifest(struct tub *tub, dirk_error *error)
     tub->inputs = json_incref(json_array_get(lines, 0));
     tub->types = json_incref(json_array_get(lines, 1));
     tub->catalogs = json_incref(json_object_get(last, "paths"));
-    if (!json_is_array(tub->inputs) || !json_is_array(tub->catalogs))
-        return FAIL(error, DIRK_INVALID, "%s: must begin with a line of inputs and end with one of catalogs", path);
+    if (!json_is_array(tub->inputs) || !json_is_array(tub->types) || !json_is_array(tub->catalogs))
+        return FAIL(error, DIRK_INVALID, "%s: must begin with lines of inputs and types, and end with one of catalogs",
+                    path);
     return list_deleted(tub, json_object_get(last, "deleted_indexes"), path, error);
 }
 

@@ -67,7 +67,7 @@ dirk_status import_read(struct import *import, const char *path, dirk_error *err
     enum kind kind;
     if (sodium_init() < 0 || !(import->notes = json_array()))
         return FAIL_NO_MEMORY(error);
-    TRY(recognise(path, &kind, paths, error));
+    TRY(recognise(import, path, &kind, paths, error));
     if (kind == KIND_UDACITY && import->options.action) /* the user says what its columns are */
         kind = KIND_LOG;
     const struct format *format = &formats[kind];

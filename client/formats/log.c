@@ -70,14 +70,11 @@ static dirk_status read_clock(struct log *log, double *clock, dirk_error *error)
 
 static dirk_status read_flag(const struct log *log, enum role role, bool *flag, dirk_error *error)
 {
-    static const char *const words[] = {"0",      "1",      "0.0",   "1.0",  "0,0",   "1,0",   "false", "true",
-                                        "no",     "yes",    "n",     "y",    "f",     "t",     "off",   "on",
-                                        "policy", "expert", "pilot", "user", "robot", "human", "auto",  "manual"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        *flag = i % 2;
-        if (strcasecmp(cell(log, role), words[i]) == 0)
-            return DIRK_OK;
-    }
+    static const char *const yes[] = {"1", "1.0", "1,0", "true", "yes", "y", "t", "on", NULL};
+    static const char *const no[] = {"0", "0.0", "0,0", "false", "no", "n", "f", "off", NULL};
+    *flag = columns_matches(cell(log, role), yes);
+    if (*flag || columns_matches(cell(log, role), no) || columns_read_driver(cell(log, role), flag))
+        return DIRK_OK;
     return SHEET_FAIL(&log->sheet, log->columns.roles[role], error,
                       "\"%.60s\" is neither true nor false; --%s none does without this column", cell(log, role),
                       role == ROLE_EXPERT ? "expert" : "end");

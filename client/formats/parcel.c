@@ -1,5 +1,6 @@
 /* What every format's rollouts go through: their check, their ids and their count. */
 #include <ctype.h>
+#include <math.h>
 #include <sodium.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,6 +10,8 @@
 #include "client/formats/readers.h"
 #include "client/lib/scratch_file.h"
 #include "schema/image.h"
+
+#define BOUND_SLACK 1e-6 /* for a bound that was rounded to F32 */
 
 enum { PIECE_BYTES = 1 << 20, FRAMES_A_RELEASE = 16, ID_HASH_BYTES = 8, MOST_NOTES = 20 };
 
@@ -184,12 +187,26 @@ static int64_t count_rows(const struct parcel *parcel)
     return rows;
 }
 
+static void note_bounds(struct import *import, const struct rollout *rollout)
+{
+    const struct spec_action *space = &import->spec.action;
+    size_t size = (size_t)space->size;
+    for (size_t i = 0; !space->discrete && i < rollout->steps * size; i++) {
+        double value = tensor_get(rollout->action, i), slack = BOUND_SLACK * fabs(value);
+        if (value + slack < space->low[i % size] || value - slack > space->high[i % size]) {
+            import_note(import, "Some actions lie outside the bounds in the spec, which policies keep to.");
+            return;
+        }
+    }
+}
+
 dirk_status import_deliver(struct import *import, const char *name, struct parcel *parcel, dirk_error *error)
 {
     if (name)
         TRY(name_parcel(import, name, parcel, error));
     if (rollout_bind(&import->spec, &parcel->rollout, error) != DIRK_OK)
         return error_prefix(error, "%s", name ? name : parcel->id);
+    note_bounds(import, &parcel->rollout);
     import->rollouts++;
     import->steps += (int64_t)parcel->rollout.steps;
     import->rows += parcel->rows = count_rows(parcel);

@@ -22,6 +22,8 @@ enum { MOST_WORDS = 64, EXIT_NO_PACKAGE = 86 };
 static const char launcher[] =
     "import sys\n"
     "sys.path[:] = filter(None, sys.path)\n"
+    "import signal\n"
+    "signal.signal(signal.SIGINT, signal.SIG_DFL)  # dirk says that it was interrupted\n"
     "import importlib.util, runpy\n"
     "package = importlib.util.find_spec('dirk')\n"
     "if not package or not package.origin: sys.exit(86)\n"

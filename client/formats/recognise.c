@@ -19,6 +19,7 @@ enum { MOST_LEVELS_DOWN = 4, MOST_LEVELS_UP = 5, TEXT_PROBE_BYTES = 64 };
 struct finds {
     enum kind kind;
     json_t *paths;
+    char other[PATH_MAX]; /* a recording of another kind */
 };
 
 /* Any project may have a metadata.json. */
@@ -72,6 +73,9 @@ static enum kind kind_of_file(const char *path)
 
 static void offer(struct finds *finds, enum kind kind, const char *path)
 {
+    if (kind != finds->kind && kind != KIND_NONE && json_array_size(finds->paths))
+        snprintf(finds->other, sizeof finds->other, "%s",
+                 kind < finds->kind ? json_string_value(json_array_get(finds->paths, 0)) : path);
     if (kind < finds->kind) {
         finds->kind = kind;
         json_array_clear(finds->paths);
@@ -133,13 +137,15 @@ static bool stands_alone(const char *path, enum kind kind)
     return kind != KIND_NONE;
 }
 
-dirk_status recognise(const char *path, enum kind *kind, json_t *paths, dirk_error *error)
+dirk_status recognise(struct import *import, const char *path, enum kind *kind, json_t *paths, dirk_error *error)
 {
     struct finds finds = {KIND_NONE, paths};
     if (access(path, R_OK) != 0)
         return FAIL(error, DIRK_NOT_FOUND, "cannot open %s: %m", path);
     if (paths_is_folder(path)) {
         search(&finds, path, 0);
+        if (*finds.other)
+            import_note(import, "Files of other formats are left out, such as %s.", finds.other);
         if (finds.kind == KIND_NONE || (finds.kind == KIND_LOG && paths_has_file(path, "info.json"))) {
             json_auto_t *above = json_array();
             struct finds outer = {KIND_NONE, above};

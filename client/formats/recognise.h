@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "schema/error.h"
+#include "client/formats/import.h"
 
 /* Where a folder holds several kinds, the first of these wins. */
 enum kind {
@@ -19,4 +19,4 @@ enum kind {
 };
 
 /* Appends the files or folders to read to `paths`, in order. A file stands for the recording that it is part of. */
-dirk_status recognise(const char *path, enum kind *kind, json_t *paths, dirk_error *error);
+dirk_status recognise(struct import *import, const char *path, enum kind *kind, json_t *paths, dirk_error *error);

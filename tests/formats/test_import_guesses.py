@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from logs import imported, refusal, understood, write
+from logs import imported, refusal, tub_record, understood, write, write_tub
 from scenario import picture
 
 
@@ -16,6 +16,8 @@ def lines(*records):
     [
         "x,action,is_intervention\n1,2,0\n1,2,1\n",
         "x,action,Takeover\n1,2,False\n1,2,True\n",
+        "x,action,user/mode\n1,2,user\n1,2,local_angle\n",
+        "x,action,Mode\n1,2,Autopilot\n1,2,Manual\n",
         lines({"info": {"is_intervention": False}}, {"info": {"is_intervention": True}}),
     ],
 )
@@ -80,3 +82,22 @@ def test_another_rate_than_the_tasks_is_noted(server, tmp_path):
     log = write(tmp_path / "log.csv", "x,action\n1,2\n")
     for flags, noted in [(["--fps", "30"], False), (["--fps", "29"], False), ([], False), (["--fps", "10"], True)]:
         assert ("The task runs at 30 steps" in str(imported(server, log, *flags)["notes"])) == noted
+
+
+def test_a_mode_of_another_kind_says_nothing_of_who_drove(tmp_path):
+    assert understood(write(tmp_path / "log.csv", "x,action,mode\n1,2,0\n1,2,3\n"))["labels"] == 2
+
+
+def test_another_formats_files_and_actions_out_of_bounds_are_noted(tmp_path):
+    write_tub(tmp_path / "tub", [tub_record(0), tub_record(1)])
+    assert understood(tmp_path)["notes"] == []
+    write_tub(tmp_path / "tub", [tub_record(0), tub_record(1, **{"user/angle": 25})])
+    write(tmp_path / "arm.csv", "x,action\n1,2\n")
+    others, bounds = understood(tmp_path)["notes"]
+    assert "left out" in others and "arm.csv" in others and "outside the bounds" in bounds
+
+
+def test_a_tubs_damaged_types_do_not_lose_its_camera(tmp_path):
+    manifest = write_tub(tmp_path, [tub_record(0)]) / "manifest.json"
+    write(manifest, manifest.read_text().replace('"float"]', '"float"'))
+    assert "manifest.json: must begin with lines of inputs and types" in refusal(tmp_path)

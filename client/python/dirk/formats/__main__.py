@@ -102,6 +102,5 @@ def main(arguments: list[str]) -> str | None:
 
 
 if __name__ == "__main__":
-    for ending in (signal.SIGPIPE, signal.SIGINT):  # dirk has stopped, and says why
-        signal.signal(ending, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # dirk has stopped, and says why
     sys.exit(main(sys.argv[1:]))
