@@ -16,7 +16,7 @@ enum {
     SMALL_BYTES = 256 << 10,
     PARKED_BYTES = 32 << 20,
     CONNECTION_BYTES = 60 << 10, /* libmicrohttpd's pool, the thread's stack and its malloc cache, as measured */
-    ENCRYPTION_BYTES = 16 << 10,
+    ENCRYPTION_BYTES = 50 << 10, /* with a record or a handshake half received */
     GRANT_BYTES = 4 << 10,
     CHUNK_OVERHEAD_BYTES = 8,
     TRIM_AFTER_BYTES = 8 << 20,
@@ -32,7 +32,7 @@ struct waiter {
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t freed;
-    size_t taken, parked;
+    size_t taken, parked, connection_bytes;
     struct waiter *line;
     atomic_size_t connections;
     void (*close_connections)(size_t count);
@@ -135,26 +135,27 @@ void memory_init(void)
     mallopt(M_TRIM_THRESHOLD, TRIM_AFTER_BYTES);
 }
 
-static size_t connection_bytes(bool encrypted)
+void memory_expect_connections(bool encrypted, void (*close_connections)(size_t count))
 {
-    return CONNECTION_BYTES + (encrypted ? ENCRYPTION_BYTES : 0);
+    budget.connection_bytes = CONNECTION_BYTES + (encrypted ? ENCRYPTION_BYTES : 0);
+    budget.close_connections = close_connections;
 }
 
-bool memory_add_connection(bool encrypted)
+bool memory_add_connection(void)
 {
     pthread_mutex_lock(&budget.lock);
     budget.connections++;
-    budget.taken += connection_bytes(encrypted);
+    budget.taken += budget.connection_bytes;
     bool room = budget.taken <= BUDGET_BYTES - KEPT_FOR_SMALL_BYTES / 2;
     pthread_mutex_unlock(&budget.lock);
     return room;
 }
 
-void memory_remove_connection(bool encrypted)
+void memory_remove_connection(void)
 {
     pthread_mutex_lock(&budget.lock);
     budget.connections--;
-    budget.taken -= connection_bytes(encrypted);
+    budget.taken -= budget.connection_bytes;
     pthread_cond_broadcast(&budget.freed);
     pthread_mutex_unlock(&budget.lock);
 }
@@ -225,14 +226,9 @@ static struct waiter **find_in_line(const struct waiter *waiter)
 /* If `grant` would not fit beside the connections, even with every other request done. */
 static void ask_for_connections(size_t grant)
 {
-    size_t each = connection_bytes(true), room = (BUDGET_BYTES - 2 * (size_t)KEPT_FOR_SMALL_BYTES - grant) / each;
-    if (budget.close_connections && budget.connections > room)
+    size_t room = (BUDGET_BYTES - 2 * (size_t)KEPT_FOR_SMALL_BYTES - grant) / budget.connection_bytes;
+    if (budget.connections > room)
         budget.close_connections(budget.connections - room);
-}
-
-void memory_on_crowding(void (*close_connections)(size_t count))
-{
-    budget.close_connections = close_connections;
 }
 
 dirk_status memory_reserve(size_t bytes, dirk_error *error)

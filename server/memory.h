@@ -16,12 +16,12 @@ enum { MEMORY_USUAL_BYTES = 64 << 10 /* enough for most handlers */, MEMORY_A_RE
 /* Call once, before any thread starts. */
 void memory_init(void);
 
+/* Call once, before the first connection. The callback is asked to close those whose memory a large request waits for,
+ * and must not call back here. */
+void memory_expect_connections(bool encrypted, void (*close_connections)(size_t count));
 /* Counts a connection in any case, and returns whether the budget has room for it. */
-bool memory_add_connection(bool encrypted);
-void memory_remove_connection(bool encrypted);
-
-/* The callback is asked to close connections whose memory a large request waits for. It must not call back here. */
-void memory_on_crowding(void (*close_connections)(size_t count));
+bool memory_add_connection(void);
+void memory_remove_connection(void);
 
 /* This thread's allocations count from here until memory_end. */
 void memory_begin(void);

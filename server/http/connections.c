@@ -32,7 +32,6 @@ static struct {
     pthread_mutex_t lock;
     LIST_HEAD(, connection) open;
     unsigned count, limit;
-    bool encrypted;
     struct share shares[HOLDER_SLOTS];
 } all = {PTHREAD_MUTEX_INITIALIZER};
 
@@ -89,8 +88,7 @@ unsigned connections_init(bool encrypted)
     rlim_t kept = OTHER_FILES + CONNECTIONS_SPARE;
     rlim_t room = files.rlim_cur > kept ? (files.rlim_cur - kept) / FILES_A_CONNECTION : 0;
     all.limit = room > MAX_CONNECTIONS ? MAX_CONNECTIONS : room > FAIR_SHARE ? (unsigned)room : FAIR_SHARE;
-    all.encrypted = encrypted;
-    memory_on_crowding(close_some);
+    memory_expect_connections(encrypted, close_some);
     return all.limit;
 }
 
@@ -101,7 +99,7 @@ struct connection *connection_add(int socket)
         return NULL;
     connection->socket = socket;
     connection->since_s = clock_steady_s();
-    bool room = memory_add_connection(all.encrypted);
+    bool room = memory_add_connection();
     pthread_mutex_lock(&all.lock);
     connection->refused = (!room || all.count >= all.limit) && !close_one_of_the_largest_share();
     LIST_INSERT_HEAD(&all.open, connection, others);
@@ -117,7 +115,7 @@ void connection_remove(struct connection *connection)
     pthread_mutex_lock(&all.lock);
     forget(connection);
     pthread_mutex_unlock(&all.lock);
-    memory_remove_connection(all.encrypted);
+    memory_remove_connection();
     free(connection);
 }
 

@@ -94,7 +94,7 @@ static dirk_status run_handler(struct request *request)
         if (shortage > MEMORY_A_REQUEST_BYTES)
             return FAIL(error, DIRK_TOO_LARGE, "%s",
                         request->body.size
-                            ? "the body holds too many values for JSON: send safetensors, or send it in parts"
+                            ? "the body holds too many values for JSON: send it in parts, or a rollout as safetensors"
                             : "the reply would be too large: ask for less");
         if (request->committed)
             return memory_refuse(error);
