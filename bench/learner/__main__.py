@@ -105,6 +105,7 @@ def main() -> None:
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before JAX, at its first use, counts the cores
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # or Adam's fading moments could slow the peer
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder) / "policy.safetensors", options.quick)
         for case in CASES:

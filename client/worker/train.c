@@ -2,7 +2,6 @@
 #include "client/worker/train.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +10,7 @@
 #include "client/worker/blas.h"
 #include "client/worker/memory.h"
 #include "client/worker/streams.h"
+#include "client/worker/training.h"
 
 enum {
     RAMP_UPDATES = 50,
@@ -18,35 +18,15 @@ enum {
     SETTLING_GAIN = 5, /* on the learning rate */
     FINAL_BATCHES = 50,
     CHECKED_BATCHES = 8,
-    PILOT_UPDATES = 1500,
     SAMPLING_UPDATES = 1500,
     SAMPLING_UPDATES_PER_ROW = 8,
-    CHECKED_ROWS = 1000,
-    SEARCHED_ROWS = 20000
 };
 
 /* A constant answer has a loss of about 1. Far above that, the steps were too large, even if all stayed finite. */
 #define DIVERGED_LOSS 100.0
 
-#define SLIP_LOSS 0.5 /* a miss of 0.7 spreads, or a chance of 0.6 for the labeled choice */
-#define MOST_UNFORGIVEN_SLIPS 0.025
-#define VOUCHED_LOSS_SHARE 0.8 /* of the first pilot's loss, below which the second has predicted a row */
-#define FEWEST_VOUCHED 3
 #define ROWS_PER_INPUT 25 /* with fewer, the weight decay may grow */
 #define MOST_DECAY_GAIN 6
-
-struct training {
-    struct model *model;
-    const struct dataset *dataset;
-    struct monitor monitor;
-    matrix_product *multiply;
-    size_t updates, batch;
-    double weight_decay;
-    bool forgiving;
-    double *losses; /* one for each member */
-    atomic_size_t next_member, updates_done;
-    atomic_bool cancelled, diverged;
-};
 
 struct trainer {
     struct training *training;
@@ -92,29 +72,16 @@ static size_t trainer_floats(const struct training *training)
     return partition_memory(training).end;
 }
 
-/* A convolutional network would learn a slip by heart, so its pilot could not tell. */
-static bool may_forgive(const struct training *training)
+double training_progress(const struct training *training)
 {
-    return !training->model->network.head->samples && !training->dataset->pixels;
-}
-
-static size_t pilot_updates(const struct training *training)
-{
-    if (!may_forgive(training))
-        return 0;
-    return training->updates / 2 < PILOT_UPDATES ? training->updates / 2 : PILOT_UPDATES;
-}
-
-static double progress(const struct training *training)
-{
-    size_t all = pilot_updates(training) + training->updates * training->model->members;
+    size_t all = slips_pilot_updates(training) + training->updates * training->model->members;
     return fmin((double)training->updates_done / (double)all, 1);
 }
 
 static bool proceed(struct training *training)
 {
     training->updates_done++;
-    if (!monitor_proceed(&training->monitor, progress(training)))
+    if (!monitor_proceed(&training->monitor, training_progress(training)))
         training->cancelled = true;
     dirk_error unread;
     return !training->cancelled && !training->diverged &&
@@ -133,14 +100,13 @@ static bool fits_some_batch(const struct training *training, const struct pass *
     return false;
 }
 
-/* Where a trainer's memory has room for a batch. */
-static float *batch_room(const struct training *training, float *memory)
+float *training_batch_room(const struct training *training, float *memory)
 {
     return memory + partition_memory(training).batch;
 }
 
-static struct pass make_pass(const struct training *training, size_t rows, const float *parameters, float *memory,
-                             struct random *random)
+struct pass training_pass(const struct training *training, size_t rows, const float *parameters, float *memory,
+                          struct random *random)
 {
     const struct partition at = partition_memory(training);
     return (struct pass){rows,  parameters, memory + at.scratch, memory, training->multiply, memory + at.shared_scratch,
@@ -165,14 +131,13 @@ static double choose_rate(const struct model *model, size_t update, size_t updat
     return model->network.embedding_size ? rate * fmin((double)(update + 1) / ramp, 1) : rate;
 }
 
-/* Returns the mean loss of the last batches. */
-static double descend(struct training *training, size_t updates, float *parameters, struct random *random,
-                      float *memory)
+double training_descend(struct training *training, size_t updates, float *parameters, struct random *random,
+                        float *memory)
 {
     const struct model *model = training->model;
     const struct partition at = partition_memory(training);
     memset(memory, 0, at.shared_scratch * sizeof *memory);
-    const struct pass pass = make_pass(training, training->batch, parameters, memory, random);
+    const struct pass pass = training_pass(training, training->batch, parameters, memory, random);
     struct adam adam = {model->network.layout.parameter_count, memory + at.mean, memory + at.square,
                         training->weight_decay};
 
@@ -198,11 +163,11 @@ static void settle_head(struct training *training, float *parameters, struct ran
     const struct network *network = &training->model->network;
     const struct partition at = partition_memory(training);
     memset(memory, 0, at.shared_scratch * sizeof *memory);
-    const struct pass pass = make_pass(training, training->batch, parameters, memory, random);
+    const struct pass pass = training_pass(training, training->batch, parameters, memory, random);
     size_t first = network->head_parameters;
     struct adam adam = {network->layout.parameter_count - first, memory + at.mean, memory + at.square};
-    for (size_t update = 0; update < SETTLING_UPDATES && monitor_proceed(&training->monitor, progress(training));
-         update++) {
+    for (size_t update = 0;
+         update < SETTLING_UPDATES && monitor_proceed(&training->monitor, training_progress(training)); update++) {
         const struct batch batch = dataset_draw(training->dataset, pass.rows, random, memory + at.batch);
         network_learn_head(network, &pass, &batch);
         adam_step(&adam, SETTLING_GAIN * training->model->spec.learner.learning_rate, parameters + first,
@@ -217,76 +182,10 @@ static void train_member(struct training *training, size_t member, float *memory
     const struct model *model = training->model;
     if (training->dataset->pixels && (model->spec.learner.head == HEAD_AUTOREGRESSIVE || model->spec.action.discrete))
         settle_head(training, parameters, &random, memory);
-    training->losses[member] = descend(training, training->updates, parameters, &random, memory);
-    const struct pass pass = make_pass(training, training->batch, parameters, memory, &random);
-    if (!fits_some_batch(training, &pass, &random, batch_room(training, memory)))
+    training->losses[member] = training_descend(training, training->updates, parameters, &random, memory);
+    const struct pass pass = training_pass(training, training->batch, parameters, memory, &random);
+    if (!fits_some_batch(training, &pass, &random, training_batch_room(training, memory)))
         training->diverged = true;
-}
-
-/* A forgiving loss is slow to learn hard but honest labels, so it is for data that needs it. A pilot, trained briefly
- * with that loss and then thrown away, fits nearly all honest labels and few slips. Returns the share that it misses.
- */
-static double find_slips(struct training *training, float *pilot, float *memory)
-{
-    const struct model *model = training->model;
-    memcpy(pilot, model_member(model, 0), model->network.layout.parameter_count * sizeof *pilot);
-    struct random random = stream_open(&model->spec, STREAM_PILOT, 0);
-    training->forgiving = true;
-    descend(training, pilot_updates(training), pilot, &random, memory);
-    const struct pass pass = make_pass(training, 1, pilot, memory, NULL);
-    double slips = 0;
-    for (size_t i = 0; i < CHECKED_ROWS && monitor_proceed(&training->monitor, progress(training)); i++) {
-        struct batch batch = dataset_draw(training->dataset, 1, &random, batch_room(training, memory));
-        slips += network_learn(&model->network, &pass, &batch) > SLIP_LOSS;
-    }
-    return slips / CHECKED_ROWS;
-}
-
-static double row_loss(const struct training *training, const struct dataset *dataset, const struct pass *pass,
-                       size_t row)
-{
-    const struct batch batch = dataset_take(dataset, row, batch_room(training, pass->gradients));
-    return network_learn(&training->model->network, pass, &batch);
-}
-
-/* The pilot also misses an action that is right but rare, such as an emergency stop. Unlike slips, such rows vouch for
- * each other: a second pilot that forgives nothing learns from half of them to predict the other half. */
-static dirk_status check_slips(struct training *training, float *pilot, float *memory, bool *real, dirk_error *error)
-{
-    const struct model *model = training->model;
-    const struct dataset *all = training->dataset;
-    size_t rows = all->rows;
-    struct dataset rest = *all;
-    rest.weights = calloc(rows, sizeof *rest.weights);
-    rest.weight_sums = calloc(rows, sizeof *rest.weight_sums);
-    float *first_losses = calloc(rows, sizeof *first_losses);
-    dirk_status status = rest.weights && rest.weight_sums && first_losses ? DIRK_OK : FAIL_NO_MEMORY(error);
-    const struct pass pass = make_pass(training, 1, pilot, memory, NULL);
-    size_t missed = 0, held_out = 0, predicted = 0, stride = 1 + rows / SEARCHED_ROWS;
-    if (status == DIRK_OK) {
-        for (size_t row = 0; row < rows; row++) {
-            if (row % stride == 0 && all->weights[row] > 0)
-                first_losses[row] = (float)row_loss(training, all, &pass, row);
-            rest.weights[row] = first_losses[row] > SLIP_LOSS && missed++ % 2 ? 0 : all->weights[row];
-        }
-        dataset_sum_weights(&rest);
-        memcpy(pilot, model_member(model, 0), model->network.layout.parameter_count * sizeof *pilot);
-        struct random random = stream_open(&model->spec, STREAM_PILOT, 1);
-        training->dataset = &rest;
-        training->forgiving = false;
-        descend(training, pilot_updates(training), pilot, &random, memory);
-        training->dataset = all;
-        for (size_t row = 0; row < rows; row += stride) {
-            bool held = rest.weights[row] != all->weights[row];
-            held_out += held;
-            predicted += held && row_loss(training, all, &pass, row) < VOUCHED_LOSS_SHARE * first_losses[row];
-        }
-    }
-    *real = predicted < FEWEST_VOUCHED || 2 * predicted <= held_out;
-    free(first_losses);
-    free(rest.weights);
-    free(rest.weight_sums);
-    return status;
 }
 
 static void *run_trainer(void *argument)
@@ -355,14 +254,10 @@ dirk_status train_model(struct model *model, const struct dataset *dataset, stru
     struct trainer *trainers = calloc(threads, sizeof *trainers);
     float *memory = floats_allocate(threads * floats);
     training.losses = calloc(model->members, sizeof *training.losses);
-    float *pilot = floats_allocate(model->network.layout.parameter_count);
-    dirk_status status = trainers && memory && training.losses && pilot ? DIRK_OK : FAIL_NO_MEMORY(error);
-    bool slips =
-        status == DIRK_OK && may_forgive(&training) && find_slips(&training, pilot, memory) > MOST_UNFORGIVEN_SLIPS;
-    if (slips)
-        status = check_slips(&training, pilot, memory, &slips, error);
+    dirk_status status = trainers && memory && training.losses ? DIRK_OK : FAIL_NO_MEMORY(error);
+    if (status == DIRK_OK)
+        status = slips_choose_loss(&training, memory, error);
     if (status == DIRK_OK) {
-        training.forgiving = slips;
         if (plan.forgave)
             *plan.forgave = training.forgiving;
         for (size_t i = 0; i < threads; i++)
@@ -370,7 +265,6 @@ dirk_status train_model(struct model *model, const struct dataset *dataset, stru
         run_trainers(trainers, threads);
         status = conclude(&training, loss, error);
     }
-    free(pilot);
     free(training.losses);
     free(memory);
     free(trainers);
