@@ -41,7 +41,7 @@ library: $(BUILD)/libdirk.so ## Build libdirk.so alone, as a robot needs it
 
 # One call of deps.sh serves all the goals, so that apt-get runs once.
 GOALS := $(or $(MAKECMDGOALS),all)
-DEPS := library $(if $(filter-out library,$(GOALS)),programs) $(if $(filter test% bench%,$(GOALS)),test) \
+DEPS := library $(if $(filter-out library,$(GOALS)),programs) $(if $(filter test% bench% experiments,$(GOALS)),test) \
 	$(if $(filter lint format,$(GOALS)),lint)
 .PHONY: deps
 deps:
