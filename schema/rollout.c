@@ -11,7 +11,8 @@
 
 const char *const source_names[] = {"demonstration", "takeover", "mixed", "label", NULL};
 static const char *const expert_sources[] = {"demonstration", "takeover", "mixed", NULL};
-static const char *const step_tensors[] = {"action", "expert", "expert_action", "time", "reward", NULL};
+static const char *const step_tensors[] = {"action", "expert",     "expert_action", "time",
+                                           "reward", "controller", "policy_action", NULL};
 
 void rollout_tensor_name(const char *field, bool offsets, char name[TENSOR_MAX_NAME_BYTES + 1])
 {
@@ -153,6 +154,26 @@ static dirk_status bind_metadata(struct rollout *rollout, dirk_error *error)
     return tensors_adopt(&rollout->tensors, "expert", DTYPE_BOOL, 0, &flags, error);
 }
 
+static dirk_status bind_controller(struct rollout *rollout, bool *helped, dirk_error *error)
+{
+    const struct tensor *controller = rollout->controller;
+    rollout->policy_steps = controller ? 0 : rollout->steps - rollout->expert_steps;
+    if (controller)
+        TRY(check_shape(controller, rollout->steps, 1, error));
+    if (controller && dtype_is_float(controller->dtype))
+        return FAIL(error, DIRK_INVALID, "controller: must be integers, not %s", dtype_names[controller->dtype]);
+    for (size_t step = 0; controller && step < rollout->steps; step++) {
+        double who = tensor_get(controller, step);
+        if (who < CONTROLLER_POLICY || who > CONTROLLER_STOP)
+            return FAIL(error, DIRK_INVALID, "controller[%zu]: must be 0 (policy), 1 (expert) or 2 (stop)", step);
+        if (who == CONTROLLER_STOP && rollout_is_expert_step(rollout, step))
+            return FAIL(error, DIRK_INVALID, "expert[%zu]: a step under the stop action cannot be a label", step);
+        rollout->policy_steps += who == CONTROLLER_POLICY;
+        *helped |= who == CONTROLLER_EXPERT;
+    }
+    return DIRK_OK;
+}
+
 static dirk_status bind_expert(struct rollout *rollout, dirk_error *error)
 {
     const struct tensor *expert = rollout->expert;
@@ -164,10 +185,12 @@ static dirk_status bind_expert(struct rollout *rollout, dirk_error *error)
         TRY(check_shape(expert, rollout->steps, 1, error));
     for (size_t step = 0; expert && step < rollout->steps; step++)
         rollout->expert_steps += rollout_is_expert_step(rollout, step);
-    if (rollout->expert_steps == 0)
+    bool helped = rollout->expert_steps > 0;
+    TRY(bind_controller(rollout, &helped, error));
+    if (!helped)
         rollout->source = -1;
     else if (rollout->source < 0)
-        rollout->source = rollout->expert_steps == rollout->steps ? SOURCE_DEMONSTRATION : SOURCE_TAKEOVER;
+        rollout->source = rollout->policy_steps == 0 ? SOURCE_DEMONSTRATION : SOURCE_TAKEOVER;
     return DIRK_OK;
 }
 
@@ -225,10 +248,13 @@ dirk_status rollout_bind(const struct spec *spec, struct rollout *rollout, dirk_
     rollout->expert_action = tensors_find(tensors, "expert_action");
     rollout->time = tensors_find(tensors, "time");
     rollout->reward = tensors_find(tensors, "reward");
+    rollout->controller = tensors_find(tensors, "controller");
+    rollout->policy_action = tensors_find(tensors, "policy_action");
     TRY(check_actions(&spec->action, rollout->action, steps, error));
     for (size_t i = 0; i < spec->field_count; i++)
         TRY(bind_observation(spec, i, rollout, error));
     TRY(check_actions(&spec->action, rollout->expert_action, steps, error));
+    TRY(check_actions(&spec->action, rollout->policy_action, steps, error));
     TRY(check_numbers(rollout->time, steps, 1, error));
     TRY(check_numbers(rollout->reward, steps, 1, error));
     return bind_expert(rollout, error);

@@ -15,6 +15,9 @@ enum { EPOCH_TASK_BYTES = 16 };
 enum source { SOURCE_DEMONSTRATION, SOURCE_TAKEOVER, SOURCE_MIXED, SOURCE_LABEL };
 extern const char *const source_names[]; /* ends with NULL */
 
+/* Who acted at a step. Stored as these numbers. */
+enum controller { CONTROLLER_POLICY, CONTROLLER_EXPERT, CONTROLLER_STOP };
+
 /* Every pointer is borrowed from `tensors`, and is NULL for what the rollout does not have. */
 struct rollout {
     struct tensors tensors;
@@ -22,6 +25,7 @@ struct rollout {
     const struct tensor *observation[SPEC_MAX_FIELDS]; /* in the spec's order */
     const struct tensor *offsets[SPEC_MAX_FIELDS];     /* of image fields */
     const struct tensor *action, *expert, *expert_action, *time, *reward;
+    const struct tensor *controller, *policy_action; /* of live control, where `expert` only marks the labels */
 
     int64_t policy; /* -1 if it names none */
     const char *epoch;
@@ -29,9 +33,9 @@ struct rollout {
     const char *episode;
     int64_t first_step;
     json_t *meta;
-    size_t expert_steps;
+    size_t expert_steps, policy_steps;
     const char *expert_name;
-    int source; /* enum source, or -1 without expert steps */
+    int source; /* enum source, or -1 if no expert had a part in it */
 };
 
 /* Start from {0}, and call rollout_free whether or not these succeed. A NUL must follow `text`. */

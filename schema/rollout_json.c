@@ -7,7 +7,7 @@
 #include "schema/rollout.h"
 #include "schema/values.h"
 
-enum column_kind { COLUMN_VECTORS, COLUMN_NUMBERS, COLUMN_INDEXES, COLUMN_FLAGS };
+enum column_kind { COLUMN_VECTORS, COLUMN_NUMBERS, COLUMN_INDEXES, COLUMN_FLAGS, COLUMN_CODES };
 
 static dirk_status append_step(const struct spec *spec, enum column_kind kind, size_t size, json_t *value,
                                struct buffer *data, dirk_error *error)
@@ -15,6 +15,11 @@ static dirk_status append_step(const struct spec *spec, enum column_kind kind, s
     if (kind == COLUMN_FLAGS) {
         buffer_append(data, &(uint8_t){json_is_true(value)}, 1);
         return json_is_boolean(value) ? DIRK_OK : FAIL(error, DIRK_INVALID, "must be true or false");
+    }
+    if (kind == COLUMN_CODES) {
+        json_int_t code = json_is_integer(value) ? json_integer_value(value) : -1;
+        buffer_append(data, &(uint8_t){(uint8_t)code}, 1);
+        return code >= 0 && code <= UINT8_MAX ? DIRK_OK : FAIL(error, DIRK_INVALID, "must be 0, 1 or 2");
     }
     if (kind == COLUMN_INDEXES) {
         double index = 0;
@@ -32,7 +37,7 @@ static dirk_status read_column(const struct spec *spec, struct json_tables *tabl
                                enum column_kind kind, size_t size, json_t *steps, struct tensors *tensors,
                                dirk_error *error)
 {
-    static const enum dtype dtypes[] = {DTYPE_F64, DTYPE_F64, DTYPE_I32, DTYPE_BOOL};
+    static const enum dtype dtypes[] = {DTYPE_F64, DTYPE_F64, DTYPE_I32, DTYPE_BOOL, DTYPE_U8};
     if (!steps || json_is_null(steps))
         return DIRK_OK;
     struct json_table *table = json_tables_find(tables, steps);
@@ -142,6 +147,7 @@ static dirk_status read_rollout(const struct spec *spec, struct json_tables *tab
     json_auto_t *expert = json_is_boolean(json_object_get(rest, "expert")) ? NULL : take(rest, "expert");
     json_auto_t *expert_action = take(rest, "expert_action"), *time = take(rest, "time"),
                 *reward = take(rest, "reward");
+    json_auto_t *controller = take(rest, "controller"), *policy_action = take(rest, "policy_action");
 
     enum column_kind action_kind = spec->action.discrete ? COLUMN_INDEXES : COLUMN_VECTORS;
     size_t action_size = (size_t)spec->action.size;
@@ -152,6 +158,8 @@ static dirk_status read_rollout(const struct spec *spec, struct json_tables *tab
     TRY(read_column(spec, tables, "expert_action", action_kind, action_size, expert_action, tensors, error));
     TRY(read_column(spec, tables, "time", COLUMN_NUMBERS, 1, time, tensors, error));
     TRY(read_column(spec, tables, "reward", COLUMN_NUMBERS, 1, reward, tensors, error));
+    TRY(read_column(spec, tables, "controller", COLUMN_CODES, 1, controller, tensors, error));
+    TRY(read_column(spec, tables, "policy_action", action_kind, action_size, policy_action, tensors, error));
     return rollout_bind(spec, rollout, error);
 }
 

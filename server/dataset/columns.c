@@ -4,7 +4,8 @@
 
 struct column column_at(const struct spec *spec, size_t index)
 {
-    static const char *const names[STEP_COLUMNS] = {"action", "expert", "expert_action", "time", "reward"};
+    static const char *const names[STEP_COLUMNS] = {"action", "expert",     "expert_action", "time",
+                                                    "reward", "controller", "policy_action"};
     struct column column = {.scalar = true, .width = 1};
     if (index < spec->field_count) {
         const struct spec_field *field = &spec->fields[index];
@@ -13,7 +14,7 @@ struct column column_at(const struct spec *spec, size_t index)
         return column;
     }
     size_t which = index - spec->field_count;
-    if (which == COLUMN_ACTION || which == COLUMN_EXPERT_ACTION)
+    if (which == COLUMN_ACTION || which == COLUMN_EXPERT_ACTION || which == COLUMN_POLICY_ACTION)
         column = (struct column){.scalar = spec->action.discrete, .width = (size_t)spec->action.size};
     snprintf(column.name, sizeof column.name, "%s", names[which]);
     return column;
@@ -29,6 +30,8 @@ const struct tensor *column_of_upload(const struct spec *spec, const struct roll
         [COLUMN_EXPERT_ACTION] = rollout->expert_steps ? rollout->expert_action : NULL,
         [COLUMN_TIME] = rollout->time,
         [COLUMN_REWARD] = rollout->reward,
+        [COLUMN_CONTROLLER] = rollout->controller,
+        [COLUMN_POLICY_ACTION] = rollout->policy_action,
     };
     return tensors[index - spec->field_count];
 }

@@ -10,7 +10,7 @@ enum { VALUES_AT_ONCE = 1 << 19, FRAMES_AT_ONCE = 256 };
 
 json_t *compare_details(const struct rollout *rollout, const char *default_expert)
 {
-    bool driven = rollout->expert_steps > 0;
+    bool driven = rollout->source >= 0;
     const char *expert = rollout->expert_name ? rollout->expert_name : default_expert;
     return json_pack("{so*ss*so*ss*ss*ss*so*sO*}",                                              //
                      "policy", rollout->policy >= 0 ? json_integer(rollout->policy) : NULL,     //

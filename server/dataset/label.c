@@ -33,7 +33,8 @@ static double measure_disagreement(struct window *window, const struct answer *a
 {
     const struct spec *spec = &window->task->spec;
     double executed[SPEC_MAX_ACTION_SIZE];
-    if (!window_values(window, column_index(spec, COLUMN_ACTION), answer->step, executed))
+    if (!window_values(window, column_index(spec, COLUMN_POLICY_ACTION), answer->step, executed) &&
+        !window_values(window, column_index(spec, COLUMN_ACTION), answer->step, executed))
         return NAN;
     return action_distance(&spec->action, executed, answer->action);
 }

@@ -84,7 +84,7 @@ void round_continue(struct txn *txn, struct task *task)
 
 bool round_counts(struct txn *txn, const struct task *task, const struct rollout *rollout, bool foreign)
 {
-    bool demonstration = rollout->source == SOURCE_DEMONSTRATION && rollout->expert_steps == rollout->steps;
+    bool demonstration = rollout->policy_steps == 0 && (rollout->source == SOURCE_DEMONSTRATION || rollout->source < 0);
     bool stale = rollout->policy >= 0 && (foreign || rollout->policy < task->policy - task->spec.loop.max_policy_lag);
     return !demonstration && !stale && !(rollout->episode && rollouts_episode_counted(txn, task, rollout->episode));
 }

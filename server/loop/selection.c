@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "server/dataset/label.h"
+#include "server/dataset/window.h"
 #include "server/store/pruned.h"
 #include "server/store/queue.h"
 
@@ -35,6 +36,17 @@ static void pool_free(struct pool *pool)
     buffer_free(&pool->taken);
 }
 
+/* A robot that stands under the stop action shows no state worth an expert's time. */
+static void mark_stops(const struct pool *pool, const struct rollout_row *row, uint8_t *taken)
+{
+    struct window window = {pool->txn, pool->task, row, 0, row->steps};
+    const size_t column = column_index(&pool->task->spec, COLUMN_CONTROLLER);
+    double controller;
+    for (int64_t step = 0; step < row->steps && window_values(&window, column, step, &controller); step++)
+        taken[step] |= controller == CONTROLLER_STOP;
+    window_free(&window);
+}
+
 /* NULL without memory, which leaves the rollout's states out. */
 static const struct member *pool_add(struct pool *pool, const struct rollout_row *row)
 {
@@ -50,6 +62,7 @@ static const struct member *pool_add(struct pool *pool, const struct rollout_row
     *member = (struct member){row->id, row->steps, offset};
     memset(taken, 0, (size_t)row->steps);
     label_mark_settled(pool->txn, pool->task, row, 0, row->steps, taken);
+    mark_stops(pool, row, taken);
     pruned_mark(pool->txn, row, 0, row->steps, true, taken);
     queue_mark(pool->txn, row->id, row->steps, pool->for_backlog ? QUEUE_RESERVE : QUEUE_ROUND, taken);
     return member;
