@@ -626,6 +626,53 @@ paths:
             application/json:
               schema: { required: [problems, tasks, rollouts, policies], properties: { problems: { type: array, items: *text } }, additionalProperties: *int }
         default: *problem
+  /api/v1/tasks/{task}/live:
+    parameters: [*task]
+    get:
+      summary: The live robots, with their newest frames
+      description: Those that ask for help come first. docs/live.md describes the fields.
+      x-roles: [operator, expert]
+      parameters:
+        - { name: after, in: query, schema: *int, description: Answer once something is newer than this version }
+        - *wait
+        - { name: robot, in: query, schema: *text, description: Only the robot with this id }
+        - { name: frames, in: query, schema: { type: boolean, default: true } }
+      responses:
+        "200": { description: "A LiveView as a line of JSON, and then each robot's `bytes` of safetensors" }
+        default: *problem
+  /api/v1/tasks/{task}/live/commands:
+    parameters:
+      - *task
+      - &unit { name: unit, in: query, schema: *text, description: Tells apart robots whose tokens have one name }
+      - &run { name: run, in: query, required: true, schema: *text, description: Random for each run of the robot's program }
+    get:
+      summary: Go live, and stream the experts' commands
+      description: >
+        A line of JSON for each LiveCommand, with `expert` and a rising `turn` in place of `page`, and an empty line each second.
+        409 if the spec has no `action.stop`, or if another run of this robot is live.
+      x-roles: [operator, robot]
+      responses: { "200": { description: application/x-ndjson }, default: *problem }
+  /api/v1/tasks/{task}/live/frame:
+    parameters: [*task, *unit, *run]
+    put:
+      summary: Replace the robot's newest frame
+      description: >
+        A LiveStatus as a line of JSON, and then the observation as safetensors; 2 MiB at most. It is kept in memory only.
+        An empty body changes nothing. 404 unless the robot has gone live.
+      x-roles: [operator, robot]
+      responses: *done
+  /api/v1/tasks/{task}/live/{robot}/commands:
+    parameters: [*task, { name: robot, in: path, required: true, schema: *text }]
+    post:
+      summary: Send a live robot a command
+      description: 403 unless the token has `live`. 409 while another page has the controls, or the robot is not connected.
+      x-roles: [operator, expert]
+      requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/LiveCommand" } } } }
+      responses:
+        "200":
+          description: "`relayed` is false if a later command has overtaken this one"
+          content: { application/json: { schema: { required: [relayed], properties: { relayed: { type: boolean } } } } }
+        default: *problem
 components:
   securitySchemes: { bearer: { type: http, scheme: bearer } }
   responses:
@@ -636,6 +683,54 @@ components:
         application/problem+json:
           schema: { required: [title, status, detail], properties: { title: *text, status: *int, detail: *text } }
   schemas:
+    LiveCommand:
+      required: [page, number, do]
+      properties:
+        page: { type: string, description: A random name for the sender's tab }
+        number: { type: integer, description: Rises with each of the page's commands }
+        do: { enum: [drive, release, stop, resume, start, keep, discard, stay] }
+        frame: { type: integer, description: The one on the screen; required but for `stop` and `stay` }
+        since: { type: integer, description: With `drive`; the frame on the screen when the key went down }
+        action: { description: With `drive`; as in a label }
+        noise: { type: boolean, description: With `start` }
+        success: { type: boolean, description: With `keep` }
+    LiveStatus:
+      required: [frame, mode, episode]
+      properties:
+        frame: *int
+        mode: { enum: [policy, expert, stopped] }
+        cause: { enum: [ready, asked, silence, late, link, episode, fault] }
+        expert: *text
+        episode: { enum: [policy, demonstration, review] }
+        steps: *int
+        noise: { type: boolean }
+        success: { type: boolean }
+        policy: *int
+        can_resume: { type: boolean }
+        asks: { type: boolean }
+        action: { description: As in a label }
+        policy_action: { description: As in a label }
+        delay: *number
+        uplink: *number
+    LiveView:
+      required: [version, may_drive, robots]
+      properties:
+        version: *int
+        may_drive: { type: boolean }
+        robots:
+          type: array
+          items:
+            required: [id, name, unit, connected, age, asking, held_by, bytes, status]
+            properties:
+              id: *text
+              name: *text
+              unit: *text
+              connected: { type: boolean }
+              age: *number
+              asking: *number_or_null
+              held_by: { type: [string, "null"] }
+              bytes: *int
+              status: { $ref: "#/components/schemas/LiveStatus" }
     Identity:
       type: object
       required: [name, role]
@@ -643,10 +738,11 @@ components:
         name: *text
         role: &role { enum: *anyone }
         tasks: { type: array, items: *text, minItems: 1, maxItems: 100, description: The only tasks that it reaches }
+        live: { type: boolean, description: It may control live robots. Only a caller who has this can grant it. }
         pin: { type: string, readOnly: true, description: "With `dirkd --tls`: robots' URLs end in `#pin=` and this" }
     Token:
       type: object
-      required: [id, name, role, kind, tasks, created, expires, last_seen]
+      required: [id, name, role, kind, live, tasks, created, expires, last_seen]
       properties:
         id: *int
         name: *text
@@ -654,6 +750,7 @@ components:
         kind: { enum: [token, session, invitation, server, launched], description: "`server` is operator.token; `launched` is a worker that the server started" }
         created: *number
         tasks: { type: [array, "null"], items: *text, description: Null for all }
+        live: { type: boolean }
         expires: *number_or_null
         last_seen: { type: [number, "null"], description: Up to 30 seconds behind }
     Spec: { type: object, required: [observation, action], description: See docs/spec.md }
@@ -696,6 +793,8 @@ components:
         action: *array
         expert: { type: [array, boolean] }
         expert_action: *array
+        controller: { type: array, items: { enum: [0, 1, 2] }, description: "Who acted: the policy, the expert, or the stop action" }
+        policy_action: *array
         expert_name: *text
         expert_source: { enum: [demonstration, takeover, mixed] }
         time: *array

@@ -30,7 +30,7 @@ static dirk_status replace_file(struct txn *txn, const char *path, dirk_error *e
 {
     char secret[TOKEN_SECRET_BYTES];
     tokens_revoke_kind(txn, TOKEN_SERVER);
-    tokens_create(txn, &(struct grant){OPERATOR_NAME, ROLE_OPERATOR, TOKEN_SERVER}, secret);
+    tokens_create(txn, &(struct grant){OPERATOR_NAME, ROLE_OPERATOR, TOKEN_SERVER, .live = true}, secret);
     unlink(path);
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     bool written = file >= 0 && dprintf(file, "%s\n", secret) > 0 && fsync(file) == 0;
@@ -54,6 +54,8 @@ dirk_status first_access_invite(struct store *store, char code[TOKEN_SECRET_BYTE
     struct txn *txn;
     TRY(txn_begin(store, TXN_WRITE, &txn, error));
     tokens_create(
-        txn, &(struct grant){OPERATOR_NAME, ROLE_OPERATOR, TOKEN_INVITATION, .lifetime_s = START_INVITATION_S}, code);
+        txn,
+        &(struct grant){OPERATOR_NAME, ROLE_OPERATOR, TOKEN_INVITATION, .lifetime_s = START_INVITATION_S, .live = true},
+        code);
     return txn_end(txn, DIRK_OK, error);
 }

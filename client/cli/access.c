@@ -28,6 +28,7 @@ static const struct table_column token_columns[] = {
     {"ROLE", "role"},
     {"KIND", "kind"},
     {"ONLY TASKS", "tasks", cell_tasks},
+    {"LIVE", "live"},
     {"CREATED", "created", cell_time},
     {"LAST SEEN", "last_seen", cell_time},
     {"EXPIRES", "expires", cell_time},
@@ -96,6 +97,7 @@ static dirk_status create_token(struct invocation *invocation, dirk_error *error
 
 #define LIMIT_FLAGS                                                                                                    \
     {{"tasks"}, "TASK,...", "Reach only these tasks"},                                                                 \
+        {{"live", .boolean = &route_scratch_boolean}, NULL, "May control live robots"},                                \
         {{"expires"}, "TIME", "End the access then: a span such as 12h or 30d, or a date such as 2026-03-14"}
 
 static const struct route token_route = {"POST", "/tokens", "{\"name\": $1, \"role\": $2}", .print = print_token};

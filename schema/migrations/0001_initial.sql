@@ -8,6 +8,7 @@ CREATE TABLE tokens (
     kind TEXT NOT NULL, -- token, session, invitation, server, launched
     created REAL NOT NULL,
     tasks TEXT,         -- JSON: the names of the tasks that it is limited to; null for all
+    live INTEGER NOT NULL DEFAULT 0, -- it may control live robots
     ends REAL,          -- when its holder's access ends, which binds whatever is made from it too
     expires REAL,       -- that, or sooner for an invitation or a session
     revoked REAL,

@@ -12,8 +12,9 @@ enum { MAX_TOKEN_TASKS = 100 };
 dirk_status get_session(struct request *request)
 {
     return reply_json(request, MHD_HTTP_OK,
-                      json_pack("{ssssso*ss*}", "name", request->caller.name, "role", role_names[request->caller.role],
-                                "tasks", tokens_tasks(request->txn, &request->caller), "pin", request->server->pin));
+                      json_pack("{ssssso*so*ss*}", "name", request->caller.name, "role",
+                                role_names[request->caller.role], "tasks", tokens_tasks(request->txn, &request->caller),
+                                "live", request->caller.live ? json_true() : NULL, "pin", request->server->pin));
 }
 
 dirk_status post_session(struct request *request)
@@ -26,9 +27,10 @@ dirk_status post_session(struct request *request)
     if (caller->kind == TOKEN_INVITATION) {
         tokens_revoke(request->txn, caller->id);
         json_auto_t *tasks = tokens_tasks(request->txn, caller);
-        tokens_create(request->txn,
-                      &(struct grant){caller->name, caller->role, TOKEN_SESSION, tasks, caller->ends, SESSION_S},
-                      session);
+        tokens_create(
+            request->txn,
+            &(struct grant){caller->name, caller->role, TOKEN_SESSION, tasks, caller->ends, SESSION_S, caller->live},
+            session);
     }
     TRY(get_session(request));
     auth_set_cookie(request, caller->kind == TOKEN_INVITATION ? session : bearer);
@@ -62,6 +64,10 @@ static dirk_status check_grant(struct request *request, const struct grant *gran
     if (grant->ends > request->caller.ends)
         return FAIL(error, DIRK_FORBIDDEN, "expires: must not be after your own access ends, at %.0f",
                     request->caller.ends);
+    if (grant->live && grant->role != ROLE_OPERATOR && grant->role != ROLE_EXPERT)
+        return FAIL(error, DIRK_INVALID, "live: is for an expert or an operator; a robot goes live without it");
+    if (grant->live && !request->caller.live)
+        return FAIL(error, DIRK_FORBIDDEN, "live: your own token does not grant live control");
     size_t index;
     json_t *task;
     json_array_foreach (grant->tasks, index, task) {
@@ -84,6 +90,7 @@ static dirk_status create(struct request *request, struct grant grant, const cha
         {"role", .choice = &grant.role, .choices = role_names, .required = true},
         {"tasks", .array = &grant.tasks, .min = 1, .max = MAX_TOKEN_TASKS},
         {"expires", .number = &grant.ends, .max = LATEST_EXPIRY},
+        {"live", .boolean = &grant.live},
         {0},
     };
     TRY(request_json(request, fields));

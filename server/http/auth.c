@@ -97,7 +97,8 @@ dirk_status auth_admit(struct request *request)
     TRY(txn_begin(request->server->store, TXN_READ, &txn, error));
     bool known = tokens_find(txn, secret, &request->caller);
     TRY(txn_end(txn, known ? check_caller(request, txn, !bearer) : refuse_stranger(request), error));
-    auth_note_presence(request->server->store, &request->caller);
+    if (!(route->flags & FLEETING))
+        auth_note_presence(request->server->store, &request->caller);
     return DIRK_OK;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "schema/clock.h"
+#include "schema/live.h"
 #include "server/http/audit.h"
 #include "server/http/auth.h"
 #include "server/http/handlers.h"
@@ -42,6 +43,8 @@ static size_t body_limit(const struct request *request)
 {
     if (!(request->route->flags & (TAKES_JSON | TAKES_FILE)))
         return MAX_IGNORED_BYTES;
+    if (request->route->flags & FLEETING)
+        return LIVE_MAX_FRAME_BYTES;
     return sends_json(request) ? MAX_JSON_BYTES : MAX_FILE_BYTES;
 }
 

@@ -27,6 +27,8 @@ handler put_rollout, get_rollout, get_rollouts, patch_rollout, get_frame;
 handler post_claims, get_claims, post_renew, post_release, post_queue;
 /* api_dataset.c */
 handler post_labels, get_dataset, get_log;
+/* api_live.c, api_live_robot.c */
+handler get_live, post_live_command, get_live_commands, put_live_frame;
 /* api_policies.c */
 handler post_policy, post_job_policy, get_policies, get_policy, get_current_policy, put_current_policy,
     delete_candidate, post_pin;

@@ -63,6 +63,11 @@ const struct route routes[] = {
     {"GET", TASK "/dataset", WORKER, get_dataset, READS | TAKES_QUERY},
     {"GET", TASK "/log", WORKER, get_log, READS | TAKES_QUERY},
 
+    {"GET", TASK "/live", EXPERT, get_live, TAKES_QUERY | FLEETING},
+    {"GET", TASK "/live/commands", ROBOT, get_live_commands, READS | TAKES_QUERY | FLEETING},
+    {"PUT", TASK "/live/frame", ROBOT, put_live_frame, TAKES_QUERY | TAKES_FILE | FLEETING},
+    {"POST", TASK "/live/{robot}/commands", EXPERT, post_live_command, TAKES_JSON | FLEETING},
+
     {"POST", TASK "/policies", OPERATOR, post_policy, READS | TAKES_QUERY | TAKES_FILE, .action = "policy.push"},
     {"GET", TASK "/policies", OPERATOR, get_policies, READS},
     {"GET", TASK "/policies/current", ROBOT | WORKER, get_current_policy, READS | TAKES_QUERY, CHANGE_POLICY},

@@ -26,6 +26,7 @@ enum route_flag {
     TAKES_INVITATION = 64,
     WHOLE_SERVER = 128,  /* it is closed to tokens that are limited to tasks */
     AUDITS_ITSELF = 256, /* its handler writes the audit entry, to tell the outcome too */
+    FLEETING = 512,      /* it never waits for the writer, not even to note that its caller was seen */
 };
 
 struct route {

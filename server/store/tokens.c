@@ -12,7 +12,7 @@
 
 #define WORKING "revoked IS NULL AND (expires IS NULL OR expires > ?1)"
 #define SELECT_TOKEN                                                                                                   \
-    "SELECT id, name, role, kind, last_seen, tasks IS NOT NULL, ends, expires FROM tokens WHERE " WORKING
+    "SELECT id, name, role, kind, last_seen, tasks IS NOT NULL, ends, expires, live FROM tokens WHERE " WORKING
 #define OVERSEEN                                                                                                       \
     "(" TASKS_OF("?2") " IS NULL OR (tasks IS NOT NULL AND NOT EXISTS (SELECT 1 FROM json_each(tokens.tasks) AS its "  \
                        "WHERE NOT " REACHES("?2", "its.value") ")))"
@@ -36,11 +36,11 @@ int64_t tokens_create(struct txn *txn, const struct grant *grant, char secret[TO
     double now = clock_unix_s(), ends = grant->ends > 0 && isfinite(grant->ends) ? grant->ends : NAN;
     char *tasks = db_dump(txn, grant->tasks);
     int64_t id = QUERY_INT(txn,
-                           "INSERT INTO tokens (hash, name, role, kind, created, tasks, ends, expires) "
-                           "VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                           "INSERT INTO tokens (hash, name, role, kind, created, tasks, ends, expires, live) "
+                           "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
                            BLOB(hash, sizeof hash), TEXT(grant->name), TEXT(role_names[grant->role]),
                            TEXT(kind_names[grant->kind]), REAL(now), TEXT(tasks), REAL(ends),
-                           REAL(grant->lifetime_s > 0 ? fmin(ends, now + grant->lifetime_s) : ends));
+                           REAL(grant->lifetime_s > 0 ? fmin(ends, now + grant->lifetime_s) : ends), INT(grant->live));
     free(tasks);
     return id;
 }
@@ -62,6 +62,7 @@ static bool read_token(struct txn *txn, sqlite3_stmt *row, struct token *token)
     token->limited = sqlite3_column_int(row, 5);
     token->ends = time_or_never(row, 6);
     token->expires = time_or_never(row, 7);
+    token->live = sqlite3_column_int(row, 8);
     return token->role >= 0 && token->kind >= 0;
 }
 
@@ -108,8 +109,8 @@ dirk_status tokens_check_task(struct txn *txn, const struct token *token, const 
 json_t *tokens_list(struct txn *txn, int64_t viewer)
 {
     return QUERY_OBJECTS(txn,
-                         "SELECT id, name, role, kind, tasks AS 'tasks:json', created, expires, last_seen FROM tokens "
-                         "WHERE " WORKING " AND " OVERSEEN " ORDER BY id",
+                         "SELECT id, name, role, kind, live AS 'live:bool', tasks AS 'tasks:json', created, expires, "
+                         "last_seen FROM tokens WHERE " WORKING " AND " OVERSEEN " ORDER BY id",
                          REAL(clock_unix_s()), INT(viewer));
 }
 

@@ -18,6 +18,7 @@ struct token {
     int role;             /* enum role */
     int kind;             /* enum token_kind */
     bool limited;         /* to some tasks */
+    bool live;            /* it may control live robots */
     double ends, expires; /* as the first migration describes them; INFINITY for never */
     double last_seen;
 };
@@ -30,6 +31,7 @@ struct grant {
     json_t *tasks;     /* their names, or NULL for all */
     double ends;       /* 0 for never */
     double lifetime_s; /* 0 for as long as that */
+    bool live;
 };
 
 /* Returns its id. */

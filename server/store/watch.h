@@ -14,6 +14,10 @@ enum change_kind {
     CHANGE_TOKENS = 16,  /* one was created */
     CHANGE_REVOKED = 32, /* one stopped working */
     CHANGE_AUDIT = 64,   /* an operator did something */
+    /* These come from the live relay, and from no commit. The last two go by a robot's id in place of a task. */
+    CHANGE_FLEET = 128,
+    CHANGE_FRAME = 256,
+    CHANGE_COMMAND = 512,
 };
 
 struct change {
