@@ -18,7 +18,7 @@ from pathlib import Path
 
 from dirkd import BUILD
 
-from . import contention, ingest, learner, report, scale, studio, turnaround
+from . import contention, ingest, learner, live, report, scale, studio, turnaround
 from .report import Row
 from .session import Session
 
@@ -29,6 +29,7 @@ PARTS: dict[str, Callable[[Session], Iterator[Row]]] = {
     "studio": studio.measure,
     "scale": scale.measure,
     "contention": contention.measure,
+    "live": live.measure,
     "turnaround": turnaround.measure,
     "learner": learner.measure,
 }

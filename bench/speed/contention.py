@@ -97,11 +97,11 @@ def while_exporting(server: dirkd.Server, task: dirk.Task, work: Callable[[], li
     return spans
 
 
-def p99(labels: list[Span], windows: list[Span]) -> float:
+def latency(labels: list[Span], windows: list[Span], percentile: float = 99) -> float:
     """Of every label that was under way at any moment of the windows."""
     seconds = [it.seconds for it in labels if any(it.begin_s < end and it.end_s > begin for begin, end in windows)]
     check(seconds, "labels were given meanwhile")
-    return float(np.percentile(seconds, 99))
+    return float(np.percentile(seconds, percentile))
 
 
 def compare(session: Session, server: dirkd.Server, megabytes: int, case: str) -> Row:
@@ -117,8 +117,8 @@ def compare(session: Session, server: dirkd.Server, megabytes: int, case: str) -
     heavy = partial(while_exporting, server, exported, partial(turn, partial(upload, server, file, steps)))
     with experts_at_work(server, task, crowd) as labels:
         turns = session.interleave({PEER: partial(turn, rest), WORK: heavy})
-    varied = spread(*([p99(labels, windows) for windows in turns[side]] for side in (WORK, PEER)))
-    ours, peer = (p99(labels, list(chain(*turns[side]))) for side in (WORK, PEER))
+    varied = spread(*([latency(labels, windows) for windows in turns[side]] for side in (WORK, PEER)))
+    ours, peer = (latency(labels, list(chain(*turns[side]))) for side in (WORK, PEER))
     return Row(WORK, case, HTTP, "s", ours, peer, PEER, at_most=TARGET, spread=varied)
 
 

@@ -3,14 +3,16 @@
 #include <sodium.h>
 
 #include "client/cli/command.h"
+#include "client/cli/robot_live.h"
 #include "client/cli/robot_pace.h"
 #include "client/cli/terminal.h"
 
 enum { UNSET = -1, ROUNDS_WITH_EXPERT = 5 };
 
-static const char *task, *spool;
+static const char *task, *spool, *unit;
+static double speed;
 static int64_t episodes = UNSET, rounds = UNSET, seed = UNSET, steps, unseen_episodes;
-static bool demonstrate, with_expert, no_camera, from_camera, side_cameras, print_spec;
+static bool live, demonstrate, with_expert, no_camera, from_camera, side_cameras, print_spec;
 static struct corrections corrections;
 
 static const struct flag flags[] = {
@@ -19,6 +21,9 @@ static const struct flag flags[] = {
     {{"rounds", .integer = &rounds, .max = 1e6},
      "N",
      "Stop at the Nth new policy (default: never, or 5 if the scripted expert labels)"},
+    {{"live", .boolean = &live}, NULL, "Run in real time, for experts to watch, take over and drive in the browser"},
+    {{"unit", .text = &unit}, "NAME", "With --live: tells apart robots that share a token"},
+    {{"speed", .number = &speed, .min = 0.5, .max = 100}, "FACTOR", "With --live: times real time (default: 1)"},
     {{"demonstrate", .boolean = &demonstrate}, NULL, "The scripted expert drives (default: one episode)"},
     {{"expert", .boolean = &with_expert}, NULL, "The scripted expert labels the queue; needs an operator's token"},
     {{"mix", .boolean = &corrections.mix}, NULL, "The scripted expert drives the share of steps that loop.beta sets"},
@@ -63,11 +68,11 @@ static void report_episode(const struct episode *episode, bool json)
     if (episode->policy)
         printf("Policy %" PRId64, episode->policy);
     else
-        printf("The scripted expert");
+        printf(live ? "An expert" : "The scripted expert");
     printf(" drove seed %" PRIu64 ": %s after %" PRId64 " steps, return %.1f", episode->seed, endings[episode->outcome],
            episode->steps, episode->total_reward);
     if (episode->policy && episode->expert_steps)
-        printf(", with %" PRId64 " steps by the scripted expert", episode->expert_steps);
+        printf(", with %" PRId64 " steps by %s", episode->expert_steps, live ? "an expert" : "the scripted expert");
     putchar('\n');
 }
 
@@ -158,6 +163,11 @@ static dirk_status run_on_task(struct invocation *invocation, struct pace *pace,
     TRY(driver_open(pace->driver, &invocation->connection, &created, error));
     if (created && !invocation->json)
         printf("Created the task %s\n", pace->driver->task);
+    if (live)
+        return driver_run_live(
+            pace->driver,
+            &(struct live_run){unit, speed ? speed : 1, episodes, report_episode, invocation->json, command_stopping},
+            error);
     if (demonstrate)
         return demonstrate_episodes(pace->driver, invocation->json, error);
     if (pace->expert)
@@ -170,6 +180,11 @@ static dirk_status check_flags(dirk_error *error)
     if (demonstrate && (with_expert || rounds != UNSET || unseen_episodes))
         return FAIL(error, DIRK_INVALID,
                     "--demonstrate runs no policy, so it takes no --expert, --rounds or --evaluate");
+    if (live && (demonstrate || with_expert || corrections_label(&corrections) || rounds != UNSET || unseen_episodes))
+        return FAIL(error, DIRK_INVALID,
+                    "--live is for experts in the browser, so it takes no scripted expert, --rounds or --evaluate");
+    if (!live && (unit || speed))
+        return FAIL(error, DIRK_INVALID, "--unit and --speed need --live");
     if (episodes != UNSET && rounds != UNSET)
         return FAIL(error, DIRK_INVALID, "give --episodes or --rounds, not both");
     if (demonstrate + corrections.mix + corrections_supervise(&corrections) > 1)
@@ -209,7 +224,8 @@ static dirk_status run_robot(struct invocation *invocation, dirk_error *error)
                             .outfit = {!no_camera, from_camera, side_cameras},
                             .seed = seed == UNSET ? randombytes_random() : (uint64_t)seed,
                             .max_steps = steps,
-                            .corrections = corrections};
+                            .corrections = corrections,
+                            .live = live};
     if (print_spec)
         return show_spec(&driver, invocation->json, error);
     struct scripted_expert expert = {0};

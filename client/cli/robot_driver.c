@@ -82,10 +82,10 @@ static dirk_status open_robot(struct driver *driver, const dirk_client_options *
 {
     /* Nothing moves while a simulator waits, so it can give a busy server time rather than run an old policy. */
     const dirk_robot_options options = {.client = *connection,
-                                        .patience_s = 30,
+                                        .patience_s = driver->live ? 0 : 30,
                                         .spool = driver->spool,
                                         .segment_bytes = 64000000,
-                                        .segment_s = INFINITY};
+                                        .segment_s = driver->live ? 0 : INFINITY};
     dirk_status status = dirk_robot_open(driver->task, &options, &driver->robot, error);
     dirk_client *client;
     if (status != DIRK_NOT_FOUND || dirk_client_open(connection, &client, error) != DIRK_OK)
@@ -181,6 +181,11 @@ static dirk_status record_step(struct driver *driver, bool demonstration, struct
     return dirk_robot_record(driver->robot, &step, error);
 }
 
+dirk_result driver_result(enum sim_outcome outcome)
+{
+    return outcome == SIM_RUNNING ? DIRK_UNJUDGED : outcome == SIM_SUCCESS ? DIRK_SUCCESS : DIRK_FAILURE;
+}
+
 dirk_status driver_run_episode(struct driver *driver, bool demonstration, struct episode *episode, dirk_error *error)
 {
     TRY(dirk_robot_begin(driver->robot, error));
@@ -191,11 +196,9 @@ dirk_status driver_run_episode(struct driver *driver, bool demonstration, struct
     while (episode->outcome == SIM_RUNNING && (driver->max_steps == 0 || episode->steps < driver->max_steps))
         TRY(record_step(driver, demonstration, episode, error));
 
-    static const dirk_result results[] = {
-        [SIM_RUNNING] = DIRK_UNJUDGED, [SIM_SUCCESS] = DIRK_SUCCESS, [SIM_FAILURE] = DIRK_FAILURE};
     char seed[24];
     snprintf(seed, sizeof seed, "%" PRIu64, episode->seed);
-    const dirk_outcome outcome = {.result = results[episode->outcome],
+    const dirk_outcome outcome = {.result = driver_result(episode->outcome),
                                   .expert_name = episode->expert_steps ? SCRIPTED_EXPERT_NAME : NULL,
                                   .meta = (const char *[]){"simulator", driver->kind->name, "seed", seed, NULL}};
     TRY(dirk_robot_finish(driver->robot, &outcome, error));

@@ -35,6 +35,7 @@ struct driver {
     uint64_t seed;        /* of the next episode */
     int64_t max_steps;    /* cuts episodes short; 0 for no limit */
     struct corrections corrections;
+    bool live; /* for robot_live.h, so it never waits for the server */
 
     struct sim *sim;
     dirk_robot *robot;
@@ -62,6 +63,8 @@ dirk_status driver_fetch_policy(struct driver *driver, int64_t *version, dirk_er
 
 /* Runs the server's policy with the corrections, or for a demonstration the scripted expert, and uploads that. */
 dirk_status driver_run_episode(struct driver *driver, bool demonstration, struct episode *episode, dirk_error *error);
+
+dirk_result driver_result(enum sim_outcome outcome);
 
 /* Scores the policy in force on unseen episodes, which are not uploaded. */
 dirk_status driver_evaluate(struct driver *driver, int episodes, struct sim_score *score, dirk_error *error);

@@ -52,6 +52,12 @@ dirk_status dirk_client_clone(const dirk_client *client, dirk_client **out, dirk
     return create(&client->endpoint, &client->options, out, error);
 }
 
+void api_set_cancelled(dirk_client *client, bool (*cancelled)(void *context), void *context)
+{
+    client->options.cancelled = cancelled;
+    client->options.context = context;
+}
+
 void dirk_client_free(dirk_client *client)
 {
     if (client)

@@ -197,12 +197,16 @@ static dirk_status drain_to(struct outbox *outbox, size_t memory_bytes, bool try
     return drained ? DIRK_OK : DIRK_IO;
 }
 
-dirk_status outbox_make_room(struct outbox *outbox, dirk_error *error)
+dirk_status outbox_make_room(struct outbox *outbox, bool waits, dirk_error *error)
 {
     pthread_mutex_lock(&outbox->mutex);
     bool only_slow = outbox->state.storing.status == DIRK_OK && outbox->memory_bytes < SLOW_DISK_BYTES;
+    bool fits = outbox->memory_bytes <= outbox->options.memory_bytes;
+    dirk_error storing = outbox->state.storing;
     pthread_mutex_unlock(&outbox->mutex);
-    return only_slow ? DIRK_OK : drain_to(outbox, outbox->options.memory_bytes, false, error);
+    if (!waits && !only_slow && !fits)
+        return FAIL(error, DIRK_IO, "%s", storing.status == DIRK_OK ? "the disk is too slow" : storing.message);
+    return only_slow || fits ? DIRK_OK : drain_to(outbox, outbox->options.memory_bytes, false, error);
 }
 
 dirk_status outbox_store(struct outbox *outbox, dirk_error *error)

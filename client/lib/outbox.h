@@ -29,8 +29,8 @@ dirk_status outbox_add_last(struct outbox *outbox, const char *epoch, const char
 /* Removes the held segments. */
 void outbox_discard(struct outbox *outbox);
 
-/* Waits while the disk is far behind. DIRK_IO if neither the spool nor the memory has room for more. */
-dirk_status outbox_make_room(struct outbox *outbox, dirk_error *error);
+/* With `waits`, waits while the disk is far behind. DIRK_IO if neither the spool nor the memory has room for more. */
+dirk_status outbox_make_room(struct outbox *outbox, bool waits, dirk_error *error);
 /* Waits until everything is in the spool. DIRK_IO if something is only in memory. */
 dirk_status outbox_store(struct outbox *outbox, dirk_error *error);
 

@@ -1,5 +1,6 @@
 #include "client/lib/recording.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "schema/image.h"
@@ -39,13 +40,14 @@ static dirk_status add_series(struct column *column, const dirk_value *value, in
 }
 
 static dirk_status add_frame(struct column *column, const struct spec_field *field, const dirk_value *value,
-                             dirk_error *error)
+                             bool checked, dirk_error *error)
 {
     column->given = true;
     if (!value->data || (value->type != DIRK_RGB && value->type != DIRK_IMAGE))
         return FAIL(error, DIRK_INVALID, "must be RGB pixels, a JPEG or a PNG");
     if (value->type == DIRK_IMAGE) {
-        TRY(image_check(value->data, value->count, field->width, field->height, error));
+        if (!checked)
+            TRY(image_check(value->data, value->count, field->width, field->height, error));
         buffer_append(&column->bytes, value->data, value->count);
         return DIRK_OK;
     }
@@ -69,7 +71,7 @@ static dirk_status add_field(struct recording *recording, const struct spec *spe
     if (field->type == FIELD_VECTOR)
         return add_series(column, value, field->size, recording->steps, error);
     if (value && value->count)
-        TRY(add_frame(column, field, value, error));
+        TRY(add_frame(column, field, value, recording->live, error));
     else if (opens_episode && !field->optional)
         return FAIL(error, DIRK_INVALID, "an episode's first step needs a frame");
     struct buffer *ends = &recording->columns[COLUMN_FRAME_ENDS + index].bytes;
@@ -133,12 +135,28 @@ static dirk_status add_step(struct recording *recording, const struct spec *spec
     return DIRK_OK;
 }
 
-dirk_status recording_add(struct recording *recording, const struct spec *spec, const dirk_step *step,
-                          bool opens_episode, dirk_error *error)
+static dirk_status add_note(struct column *columns, const struct spec *spec, const dirk_step *step,
+                            const struct live_note *note, dirk_error *error)
 {
+    buffer_append(&columns[COLUMN_CONTROLLER].bytes, &(uint8_t){note->controller}, 1);
+    columns[COLUMN_POLICY_ACTION].given |= note->policy_action != NULL;
+    return add_action(&columns[COLUMN_POLICY_ACTION], &spec->action, step,
+                      note->policy_action ? note->policy_action : step->action, error);
+}
+
+dirk_status recording_add(struct recording *recording, const struct spec *spec, const dirk_step *step,
+                          const struct live_note *note, bool opens_episode, dirk_error *error)
+{
+    if (recording->steps && recording->live != (note != NULL))
+        return FAIL(error, DIRK_CONFLICT, "live control records all of an episode's steps, or none");
+    recording->live = note != NULL;
     const struct recording before = *recording;
-    dirk_status status = add_step(recording, spec, step, opens_episode, error);
+    dirk_status status = note ? add_note(recording->columns, spec, step, note, error) : DIRK_OK;
+    if (status == DIRK_OK)
+        status = add_step(recording, spec, step, opens_episode, error);
     if (status == DIRK_OK) {
+        if (note && *note->expert)
+            snprintf(recording->expert, sizeof recording->expert, "%s", note->expert);
         recording->steps++;
         recording->expert_steps += step->expert;
         return DIRK_OK;
@@ -193,6 +211,11 @@ static dirk_status export_columns(const struct recording *recording, const struc
     TRY(export_numbers(set, "action", &columns[COLUMN_ACTION], size, spec->action.discrete, error));
     if (columns[COLUMN_EXPERT_ACTION].given)
         TRY(export_numbers(set, "expert_action", &columns[COLUMN_EXPERT_ACTION], size, spec->action.discrete, error));
+    if (columns[COLUMN_POLICY_ACTION].given)
+        TRY(export_numbers(set, "policy_action", &columns[COLUMN_POLICY_ACTION], size, spec->action.discrete, error));
+    if (recording->live)
+        TRY(tensors_add(set, "controller", DTYPE_U8, recording->steps, 0, columns[COLUMN_CONTROLLER].bytes.data,
+                        error));
     if (columns[COLUMN_REWARD].given)
         TRY(export_numbers(set, "reward", &columns[COLUMN_REWARD], 0, false, error));
     if (columns[COLUMN_TIME].given)

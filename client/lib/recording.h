@@ -10,6 +10,8 @@ enum {
     COLUMN_EXPERT,
     COLUMN_REWARD,
     COLUMN_TIME,
+    COLUMN_CONTROLLER,
+    COLUMN_POLICY_ACTION,
     COLUMN_FIELDS,                                       /* one for each observation field, in the spec's order */
     COLUMN_FRAME_ENDS = COLUMN_FIELDS + SPEC_MAX_FIELDS, /* likewise; 0, then where each step's frame ends */
     COLUMN_COUNT = COLUMN_FRAME_ENDS + SPEC_MAX_FIELDS,
@@ -21,15 +23,25 @@ struct column {
     bool wide;           /* some step gave F64 */
 };
 
+/* What live control knows of a step, whose frames it has checked already. */
+struct live_note {
+    enum controller controller;
+    const void *policy_action; /* of the step's action type, or NULL */
+    const char *expert;        /* who controlled or labeled it, or "" */
+};
+
 struct recording {
+    bool live;
+    char expert[NAME_MAX_BYTES + 1]; /* of a live recording's steps, or "" */
     size_t steps;
     size_t expert_steps;
     struct column columns[COLUMN_COUNT];
 };
 
-/* Adds the whole step or nothing. The first step of an episode, unlike that of a later segment, needs its frames. */
+/* Adds the whole step or nothing. The first step of an episode, unlike that of a later segment, needs its frames.
+ * `note` is NULL but under live control. */
 dirk_status recording_add(struct recording *recording, const struct spec *spec, const dirk_step *step,
-                          bool opens_episode, dirk_error *error);
+                          const struct live_note *note, bool opens_episode, dirk_error *error);
 
 /* Appends a rollout in safetensors, which has passed the server's own checks. `metadata` is borrowed. */
 dirk_status recording_encode(const struct recording *recording, const struct spec *spec, json_t *metadata,

@@ -8,6 +8,7 @@
 
 #include "client/lib/api.h"
 #include "client/lib/robot_parts.h"
+#include "dirk_live.h"
 #include "schema/clock.h"
 
 #define DEFAULT_SPOOL_BYTES 16e9
@@ -82,6 +83,7 @@ dirk_status dirk_robot_close(dirk_robot *robot, dirk_error *error)
     if (!robot || robot->process != getpid())
         return DIRK_OK;
     dirk_error unfinished = {DIRK_OK};
+    dirk_live_end(robot, &unfinished);
     if (robot->recording.steps && dirk_robot_finish(robot, &(dirk_outcome){.defer = true}, &unfinished) != DIRK_OK)
         error_prefix(&unfinished, "the last %zu steps are lost", robot->recording.steps);
     feed_stop(robot->feed);

@@ -19,6 +19,7 @@ struct episode {
     double recording_since_s;
     bool gap;               /* steps were turned away since the last one that was recorded */
     bool mixed, supervised; /* by dirk_robot_mix, and by dirk_robot_take_over */
+    bool demonstrated;      /* under live control, where not every step is a label */
     size_t held_steps;      /* that a takeover still has to go */
 };
 
@@ -31,6 +32,7 @@ struct dirk_robot {
     char server[ENDPOINT_MAX_TEXT_BYTES], task[IDENTIFIER_MAX_BYTES + 1], spool[PATH_MAX];
     struct feed *feed;
     struct outbox *outbox;
+    struct live *live; /* or NULL */
     struct briefing briefing;
     struct episode episode;
     struct recording recording;
@@ -42,6 +44,8 @@ struct dirk_robot {
 };
 
 dirk_status robot_check_episode(const dirk_robot *robot, dirk_error *error);
+/* dirk_robot_record, with what live control adds; or NULL. */
+dirk_status robot_record(dirk_robot *robot, const dirk_step *step, const struct live_note *note, dirk_error *error);
 double robot_beta(const dirk_robot *robot);
 /* Whether a call is to wait for the server. */
 bool robot_is_patient(dirk_robot *robot);

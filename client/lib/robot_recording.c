@@ -59,7 +59,7 @@ static dirk_status describe_episode(const dirk_robot *robot, const dirk_outcome 
     TRY(put_description(episode, outcome, metadata, error));
     /* The whole episode decides, so a segment that lies within a takeover is no demonstration. */
     size_t expert_steps = episode->earlier_expert_steps + robot->recording.expert_steps;
-    bool only_expert = expert_steps == episode->earlier_steps + robot->recording.steps;
+    bool only_expert = episode->demonstrated || expert_steps == episode->earlier_steps + robot->recording.steps;
     const char *source = fields_text(metadata, "expert_source");
     if (!source && episode->mixed)
         source = source_names[SOURCE_MIXED];
@@ -69,7 +69,7 @@ static dirk_status describe_episode(const dirk_robot *robot, const dirk_outcome 
         json_object_update_new(metadata,
                                json_pack("{sIss}", "policy", (json_int_t)policy->version, "epoch", policy->epoch)))
         return FAIL_NO_MEMORY(error);
-    return expert_steps ? put_text(metadata, "expert_source", source, error) : DIRK_OK;
+    return expert_steps || robot->recording.live ? put_text(metadata, "expert_source", source, error) : DIRK_OK;
 }
 
 static dirk_status encode(const dirk_robot *robot, const dirk_outcome *outcome, json_t *shared, struct buffer *bytes,
@@ -79,8 +79,12 @@ static dirk_status encode(const dirk_robot *robot, const dirk_outcome *outcome, 
     if (outcome->result > DIRK_FAILURE)
         return FAIL(error, DIRK_INVALID, "result: must be DIRK_UNJUDGED, DIRK_SUCCESS or DIRK_FAILURE");
     TRY(describe_episode(robot, outcome, shared, error));
+    if (robot->recording.live) /* experts take turns, so each segment names its own */
+        json_object_del(shared, "expert_name");
     json_auto_t *metadata = json_copy(shared);
     int failed = !metadata;
+    if (*robot->recording.expert)
+        failed |= json_object_set_new(metadata, "expert_name", json_string(robot->recording.expert));
     if (outcome->continues || episode->first_step)
         failed |= json_object_update_new(
             metadata, json_pack("{sssI}", "episode", episode->id, "first_step", (json_int_t)episode->first_step));
@@ -112,25 +116,29 @@ static dirk_status seal(dirk_robot *robot, const dirk_outcome *outcome, const ch
     return DIRK_OK;
 }
 
-static bool segment_is_full(const dirk_robot *robot)
+static bool segment_is_full(const dirk_robot *robot, const struct live_note *note)
 {
+    const char *expert = robot->recording.expert;
+    if (robot->episode.gap || (note && *note->expert && *expert && strcmp(note->expert, expert) != 0))
+        return true;
     return robot->recording.steps == ROLLOUT_MAX_STEPS || recording_bytes(&robot->recording) >= robot->segment_bytes ||
            clock_steady_s() - robot->episode.recording_since_s >= robot->segment_s;
 }
 
 /* The step is taken before the cut is made, so that an episode always has a last segment to carry its outcome. */
-static dirk_status open_segment(dirk_robot *robot, const dirk_step *step, dirk_error *error)
+static dirk_status open_segment(dirk_robot *robot, const dirk_step *step, const struct live_note *note,
+                                dirk_error *error)
 {
     struct episode *episode = &robot->episode;
     bool opens_episode = episode->earlier_steps + robot->recording.steps == 0;
-    if (outbox_make_room(robot->outbox, error) != DIRK_OK) {
+    if (outbox_make_room(robot->outbox, !note, error) != DIRK_OK) {
         episode->gap = !opens_episode;
         return error_prefix(error, "is not recorded, since unsent rollouts have filled the robot");
     }
     struct recording next = {0};
     char id[DIRK_ID_SIZE];
     dirk_new_id(id);
-    dirk_status status = recording_add(&next, &robot->briefing.terms.spec, step, opens_episode, error);
+    dirk_status status = recording_add(&next, &robot->briefing.terms.spec, step, note, opens_episode, error);
     if (status == DIRK_OK && robot->recording.steps)
         status = seal(robot, NULL, id, error);
     recording_free(status == DIRK_OK ? &robot->recording : &next);
@@ -142,17 +150,22 @@ static dirk_status open_segment(dirk_robot *robot, const dirk_step *step, dirk_e
     return DIRK_OK;
 }
 
-dirk_status dirk_robot_record(dirk_robot *robot, const dirk_step *step, dirk_error *error)
+dirk_status robot_record(dirk_robot *robot, const dirk_step *step, const struct live_note *note, dirk_error *error)
 {
     TRY(robot_check_episode(robot, error));
     size_t index = robot->episode.earlier_steps + robot->recording.steps;
-    dirk_status status = robot->recording.steps == 0 || segment_is_full(robot)
-                             ? open_segment(robot, step, error)
-                             : recording_add(&robot->recording, &robot->briefing.terms.spec, step, false, error);
+    dirk_status status = robot->recording.steps == 0 || segment_is_full(robot, note)
+                             ? open_segment(robot, step, note, error)
+                             : recording_add(&robot->recording, &robot->briefing.terms.spec, step, note, false, error);
     if (status != DIRK_OK)
         return error_prefix(error, "step %zu", index);
     robot->episode.unfinished_steps++;
     return DIRK_OK;
+}
+
+dirk_status dirk_robot_record(dirk_robot *robot, const dirk_step *step, dirk_error *error)
+{
+    return robot_record(robot, step, NULL, error);
 }
 
 static dirk_status see_off(dirk_robot *robot, dirk_error *error)

@@ -30,7 +30,7 @@ def test_layouts_and_constants_are_those_of_the_headers(tmp_path):
             expected[f"offsetof({name}, {member})"] = getattr(structure, member).offset
             expected[f"sizeof((({name} *)0)->{member})"] = getattr(structure, member).size
     checks = (f'_Static_assert({expression} == {value}, "{expression}");\n' for expression, value in expected.items())
-    (tmp_path / "check.c").write_text('#include "dirk.h"\n#include "dirk_worker.h"\n' + "".join(checks))
+    (tmp_path / "check.c").write_text('#include "dirk_live.h"\n#include "dirk_worker.h"\n' + "".join(checks))
     includes = [f"-I{ROOT / folder}" for folder in ("schema", "client/lib", "client/policy")]
     subprocess.run(["cc", "-fsyntax-only", *includes, tmp_path / "check.c"], check=True)
 

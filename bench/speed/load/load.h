@@ -12,6 +12,8 @@ dirk_status load_label(char **words, dirk_error *error);
 dirk_status load_status(char **words, dirk_error *error);
 dirk_status load_record(char **words, dirk_error *error);
 dirk_status load_act(char **words, dirk_error *error);
+dirk_status load_live(char **words, dirk_error *error);
+dirk_status load_wall(char **words, dirk_error *error);
 
 static inline long load_number(const char *word)
 {

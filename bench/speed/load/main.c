@@ -17,6 +17,8 @@ static const struct {
     {"status", "http|library TASK COUNT", 3, load_status},
     {"record", "TASK FILE COUNT", 3, load_record},
     {"act", "TASK STATE_SIZE", 2, load_act},
+    {"live", "TASK FILE FPS", 3, load_live},
+    {"wall", "TASK FPS", 2, load_wall},
 };
 
 void load_print_span(const char *name, double begin_s)

@@ -19,6 +19,7 @@ from .errors import (
     WaitTimeoutError,
 )
 from .expert import Expert, Observation, Skip
+from .live import Decision, Live
 from .native import new_id, version
 from .policy import Assessment, Policy
 from .reporting import Cancelled, report
@@ -38,12 +39,14 @@ __all__ = [
     "ConflictError",
     "Counts",
     "Dataset",
+    "Decision",
     "Error",
     "Expert",
     "FileError",
     "ForbiddenError",
     "InternalError",
     "InvalidError",
+    "Live",
     "NoMemoryError",
     "NotFoundError",
     "Observation",

@@ -2,7 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,9 +12,12 @@ import gymnasium
 import numpy as np
 
 from .. import errors
+from ..live import Live
 from ..task import Task
 from . import spaces
 from .task import CAMERA_FIELD, Actor, Env, image_fields, render
+
+DEFAULT_FPS = 20  # the spec's
 
 
 @dataclass(frozen=True)
@@ -168,6 +173,46 @@ class Robot:
             return _Move(expert(observation), True) if taken else proposed
 
         return self._episode(watch, max_steps, name)
+
+    def live(self, *, simulated: bool = False, unit: str | None = None, stopped: bool = False) -> Iterator[Episode]:
+        """Runs at the task's fps under live control, and yields each episode that is stored. `patience` must be 0.
+
+        A stopped environment goes on stepping with the stop action; a `simulated` one stands still.
+        """
+        with Live(self.robot, unit=unit, stopped=stopped, simulated=simulated) as live:
+            while True:
+                if (episode := self._live_episode(live, simulated)).rollout:
+                    yield episode
+
+    def _see(self, observation: Any) -> dict[str, Any]:
+        return self._observations.to_fields(observation) | ({CAMERA_FIELD: render(self._env)} if self._renders else {})
+
+    def _live_episode(self, live: Live, simulated: bool) -> Episode:
+        seed = int(self._recorded_seeds.integers(2**31))
+        self.robot.describe(meta={"seed": str(seed)})
+        fields = self._see(self._env.reset(seed=seed)[0])
+        modes: Counter[str] = Counter()
+        total, reward, ended, success, due = 0.0, 0.0, False, None, time.monotonic()
+        policy = rollout = None
+        while True:
+            try:
+                decision = live.step(fields, reward=reward, ended=ended, success=success)
+            except errors.Error:
+                if not ended:
+                    self._env.step(self._actions.from_task(live.action))
+                raise
+            reward, rollout = 0.0, decision.rollout or rollout
+            policy = self.robot.policy if decision.mode == "policy" else policy
+            if not ended and not (simulated and decision.mode == "stopped"):
+                observation, earned, terminated, truncated, info = self._env.step(self._actions.from_task(live.action))
+                fields, reward, ended = self._see(observation), float(earned), terminated or truncated
+                total += reward
+                success = self._success(total, info) if ended else None
+            if decision.reset:
+                return Episode(modes["policy"] + modes["expert"], total, success, policy, rollout, modes["expert"])
+            modes[decision.mode] += 1
+            due = max(due + 1 / self.robot.spec.get("fps", DEFAULT_FPS), time.monotonic())
+            time.sleep(max(due - time.monotonic(), 0))
 
     def collect(self, steps: int, run: Callable[..., Episode] | None = None) -> list[Episode]:
         """Uploads episodes for exactly this many steps, cutting the last one short.

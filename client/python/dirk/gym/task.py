@@ -28,12 +28,14 @@ def spec(
     camera: bool = False,
     images: Collection[str] = (),
     action_names: Collection[str] | None = None,
+    stop: Any = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """A task's spec from the environment's spaces. `settings` are its other keys, such as `loop`.
 
     `camera` adds the rendered frames as a field, and resets the environment to learn their size. `images` names the
-    fields that are RGB pixels. Experts see both kinds, and the policy neither.
+    fields that are RGB pixels. Experts see both kinds, and the policy neither. `stop` is the environment's action that
+    brings it to rest, which live control needs.
     """
     fields = spaces.Observations(env.observation_space, images).spec()
     if camera:
@@ -43,6 +45,9 @@ def spec(
         frame = render(env)
         fields[CAMERA_FIELD] = spaces.image_spec(frame.shape, frame.dtype, "camera")
     action = spaces.actions(env.action_space).spec() | ({"names": list(action_names)} if action_names else {})
+    if stop is not None:
+        resting = spaces.actions(env.action_space).to_task(stop)
+        action["stop"] = action["names"][resting] if action["type"] == "discrete" else np.ravel(resting).tolist()
     fps = env.metadata.get("render_fps")
     return {"observation": fields, "action": action} | ({"fps": fps} if fps else {}) | settings
 
