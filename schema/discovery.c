@@ -54,6 +54,18 @@ static void make_parents(char *path)
     }
 }
 
+/* A server that was killed while it started a worker leaves its lock with that child, until the child is gone too. */
+static bool take_lock(int file)
+{
+    enum { TRIES = 100, PAUSE_US = 10000 };
+    for (int tries = 1; fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0; tries++) {
+        if (tries == TRIES || (errno != EAGAIN && errno != EACCES))
+            return false;
+        usleep(PAUSE_US);
+    }
+    return true;
+}
+
 dirk_status discovery_lock(const char *data_dir, int *lock, dirk_error *error)
 {
     char path[PATH_MAX];
@@ -63,7 +75,7 @@ dirk_status discovery_lock(const char *data_dir, int *lock, dirk_error *error)
     int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (file < 0)
         return FAIL(error, DIRK_IO, "cannot use the data folder %s: %m", data_dir);
-    if (fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 && ftruncate(file, 0) == 0) {
+    if (take_lock(file) && ftruncate(file, 0) == 0) {
         *lock = file;
         return DIRK_OK;
     }
