@@ -69,7 +69,7 @@ class Latent(Module):
     def forward(self, summary: Tensor) -> Any:
         decoding, recognising = self.decoder.context(summary), self.recogniser.context(summary)
         latent = torch.randn(1, self.size)
-        for _ in range(2):
+        for _ in range(4):
             latent = self.recogniser(recognising, self.decoder(decoding, latent))[:, : self.size]
         return self.decoder(decoding, latent)
 
@@ -88,14 +88,15 @@ class Diffusion(Module):
     def __init__(self, file: File) -> None:
         super().__init__()
         self.denoiser, self.steps = Conditioned(file, "head.denoiser"), file.learner["sampling"]["steps"]
-        self.places, self.clean = torch.eye(self.steps), torch.arange(self.steps)[:, None] / self.steps
-        self.gains = 3 * self.clean / (1.1 - self.clean)
-        self.schedule = list(zip(self.gains.ravel().tolist(), self.places[:, None], strict=True))
+        clean = torch.tensor([0, *((self.steps + 2 * n) / (3 * self.steps) for n in range(1, self.steps + 1))])
+        self.places, self.clean, strides = torch.eye(self.steps), clean[:-1, None], clean.diff() / (1 - clean[:-1])
+        self.gains = 5 * self.clean / (1.1 - self.clean)
+        self.schedule = list(zip(self.gains.ravel().tolist(), self.places[:, None], strides.tolist(), strict=True))
 
     def forward(self, summary: Tensor) -> Any:
         context, blend = self.denoiser.context(summary), torch.randn(1, self.denoiser.last.out_features)
-        for step, (gain, place) in enumerate(self.schedule):
-            blend = blend.lerp(self.denoiser(context, torch.cat([gain * blend, place], 1)), 1 / (self.steps - step))
+        for gain, place, stride in self.schedule:
+            blend = blend.lerp(self.denoiser(context, torch.cat([gain * blend, place], 1)), stride)
         return blend
 
     def loss(self, summary: Tensor, targets: Tensor) -> Any:

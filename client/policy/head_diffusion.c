@@ -5,7 +5,7 @@
 #include "client/policy/heads.h"
 
 #define DRAWS ((size_t)4) /* of noise for each row, which share the cost of its summary */
-#define SHOWN_GAIN 3.F
+#define SHOWN_GAIN 5.F
 #define LEAST_NOISE 0.1F /* that the gain reckons with */
 
 struct diffusion {
@@ -22,10 +22,11 @@ static void shape(void *self, const struct spec *spec, size_t width, struct layo
     head->denoiser = conditioned_shape(layout, "head.denoiser", width, values + head->steps, values, DRAWS);
 }
 
-/* The plan's share of the blend. The rest is noise. */
+/* The plan's share of the blend. The rest is noise. The first step is long, since modes part only later, and a
+ * blend that is left between them needs the steps there. */
 static float clean_share(const struct diffusion *head, size_t step)
 {
-    return (float)step / (float)head->steps;
+    return step ? (float)(head->steps + 2 * step) / (float)(3 * head->steps) : 0;
 }
 
 /* The less noise a blend has, the more its details count, so it is shown the larger. */
@@ -71,8 +72,9 @@ static void act(const void *self, size_t members, const struct pass *pass, const
     for (size_t step = 0; step < head->steps; step++) {
         show(head, step, blend, inputs);
         const float *plan = conditioned_forward(&head->denoiser, pass);
+        float clean = clean_share(head, step), stride = (clean_share(head, step + 1) - clean) / (1 - clean);
         for (size_t i = 0; i < head->plan.values; i++)
-            blend[i] += (plan[i] - blend[i]) / (float)(head->steps - step);
+            blend[i] += stride * (plan[i] - blend[i]);
     }
 }
 

@@ -8,7 +8,7 @@
 /* Differences between plans below about this, in spreads of the action, are noise and not worth a latent. */
 #define DECODER_SPREAD 0.15F
 /* Latents between two modes' decode to plans between them. Recognising the plan and decoding again moves it to one. */
-#define SETTLING_ROUNDS 2
+#define SETTLING_ROUNDS 4
 
 struct latent {
     struct plan_shape plan;
