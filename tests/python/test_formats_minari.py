@@ -43,3 +43,9 @@ def test_a_value_outside_its_space_and_a_lost_episode_are_refused(tmp_path):
     with h5py.File(path, "a") as file:
         del file["episode_10"]
     assert "has 10 episodes, but its metadata says 11" in refusal("hdf5", tmp_path)
+
+
+def test_a_damaged_space_is_named(tmp_path):
+    (tmp_path / "main_data.hdf5").touch()
+    (tmp_path / "metadata.json").write_text('{"action_space": "{", "observation_space": "{}"}')
+    assert "its metadata's action_space: Expecting" in refusal("hdf5", tmp_path)

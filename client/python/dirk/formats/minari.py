@@ -175,9 +175,11 @@ def read(folder: Path, options: Options, path: Path | None = None) -> Recording:
     metadata = _metadata(folder, path)
     if not {"observation_space", "action_space"} <= metadata.keys():
         raise errors.InvalidError(f"{folder}: has no {METADATA_FILE} with an observation_space and an action_space")
-    pick_action = _action(recording, _leaves(json.loads(metadata["action_space"]), "actions"))
+    with reading(f"{folder}: its metadata's action_space"):
+        pick_action = _action(recording, _leaves(json.loads(metadata["action_space"]), "actions"))
     origin.restore_task(recording, metadata.get(origin.KEY))
-    fields = _fields(recording, json.loads(metadata["observation_space"]))
+    with reading(f"{folder}: its metadata's observation_space"):
+        fields = _fields(recording, json.loads(metadata["observation_space"]))
     in_hdf5 = metadata.get("data_format", "hdf5") == "hdf5"
 
     def steps() -> Iterator[Steps]:
