@@ -50,7 +50,8 @@ def test_each_kind_of_write_is_synced_before_its_reply(new_server, record_proper
     made = [f"{method} /api/v1{path.split('?')[0]}" for method, path in requests]
     for method, path in OPERATIONS:
         pattern = re.sub(r"\{\w+\}", "[^/]+", f"{method} {path}")
-        assert method == "GET" or any(re.fullmatch(pattern, one) for one in made), f"add {method} {path} to tour.py"
+        stores_nothing = method == "GET" or "/live/" in path
+        assert stores_nothing or any(re.fullmatch(pattern, one) for one in made), f"add {method} {path} to tour.py"
 
 
 def test_the_trace_shows_up_a_server_that_does_not_sync(new_server, compiled):
