@@ -45,6 +45,7 @@ for job in "$@"; do
         fi
         ;;
     fuzz)
+        need python3-venv python3 -c 'import ensurepip'
         need clang command -v clang
         need libclang-rt-dev has_fuzzer
         ;;

@@ -6,7 +6,7 @@
 
 #include "schema/image.h"
 
-enum { BYTES_A_THREAD = 512 << 10, THREADS_MEMORY_BYTES = 64 << 20, NICENESS = 10 };
+enum { BYTES_A_THREAD = 512 << 10, THREADS_MEMORY_BYTES = 64 << 20, NICENESS = 10, PAUSE_US = 2000 };
 
 struct plan {
     size_t threads, thread_bytes;
@@ -52,9 +52,15 @@ static void *inspect(void *context)
     size_t steps = inspection->rollout->steps;
     dirk_error error;
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)gettid()) + NICENESS);
-    for (size_t step; (step = inspection->next_step++) < steps;) {
+    bool in_reserve = atomic_exchange(&inspection->has_reserve, false);
+    while (inspection->next_step < steps) {
+        if (in_reserve && inspection->storing && store_is_crowded(inspection->store)) {
+            usleep(PAUSE_US); /* which leaves a core to the writers */
+            continue;
+        }
+        size_t step = inspection->next_step++;
         sched_yield(); /* a thread that has just woken may otherwise wait for the next tick, and may be the writer */
-        if (rollout_check_step_frames(inspection->spec, inspection->rollout, step, &error) == DIRK_OK)
+        if (step >= steps || rollout_check_step_frames(inspection->spec, inspection->rollout, step, &error) == DIRK_OK)
             continue;
         inspection->next_step = steps;
         pthread_mutex_lock(&inspection->lock);
@@ -67,11 +73,13 @@ static void *inspect(void *context)
     return NULL;
 }
 
-dirk_status inspection_start(struct inspection *inspection, const struct spec *spec, const struct rollout *rollout,
-                             dirk_error *error)
+dirk_status inspection_start(struct inspection *inspection, struct store *store, const struct spec *spec,
+                             const struct rollout *rollout, dirk_error *error)
 {
-    *inspection = (struct inspection){spec, rollout, .lock = PTHREAD_MUTEX_INITIALIZER, .failed_step = SIZE_MAX};
+    *inspection = (struct inspection){
+        store, spec, rollout, .storing = true, .lock = PTHREAD_MUTEX_INITIALIZER, .failed_step = SIZE_MAX};
     struct plan plan = plan_for(spec, rollout);
+    inspection->has_reserve = plan.threads > 1;
     for (size_t i = 0; i < plan.threads; i++)
         inspection->thread_count +=
             pthread_create(&inspection->threads[inspection->thread_count], NULL, inspect, inspection) == 0;
@@ -80,6 +88,7 @@ dirk_status inspection_start(struct inspection *inspection, const struct spec *s
 
 dirk_status inspection_end(struct inspection *inspection, dirk_status status, dirk_error *error)
 {
+    inspection->storing = false;
     if (status != DIRK_OK)
         inspection->next_step = inspection->rollout->steps;
     for (size_t i = 0; i < inspection->thread_count; i++)

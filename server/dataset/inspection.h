@@ -6,13 +6,16 @@
 #include <stdatomic.h>
 
 #include "schema/rollout.h"
+#include "server/store/store.h"
 
 enum { INSPECTION_MAX_THREADS = 6 };
 
 struct inspection {
+    struct store *store;
     const struct spec *spec;
     const struct rollout *rollout;
     atomic_size_t next_step;
+    atomic_bool storing, has_reserve;
     pthread_t threads[INSPECTION_MAX_THREADS];
     size_t thread_count; /* 0 if inspection_start has done it all */
     pthread_mutex_t lock;
@@ -24,7 +27,7 @@ struct inspection {
 size_t inspection_bytes(const struct spec *spec, const struct rollout *rollout);
 
 /* If it succeeds, call inspection_end. */
-dirk_status inspection_start(struct inspection *inspection, const struct spec *spec, const struct rollout *rollout,
-                             dirk_error *error);
+dirk_status inspection_start(struct inspection *inspection, struct store *store, const struct spec *spec,
+                             const struct rollout *rollout, dirk_error *error);
 /* Waits for the verdict if `status` is DIRK_OK, and otherwise gives up and returns `status`. */
 dirk_status inspection_end(struct inspection *inspection, dirk_status status, dirk_error *error);

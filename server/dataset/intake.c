@@ -149,7 +149,7 @@ dirk_status intake_store(struct store *store, const struct task *task, const str
     if (found)
         return DIRK_OK;
     struct inspection inspection;
-    TRY(inspection_start(&inspection, &task->spec, intake->rollout, error));
+    TRY(inspection_start(&inspection, store, &task->spec, intake->rollout, error));
 
     struct upload upload;
     dirk_status status = upload_begin(store, &upload, error);

@@ -186,7 +186,7 @@ dirk_status db_open(struct txn *txn, const char *path, enum txn_mode mode, dirk_
         sqlite3_busy_timeout(txn->connection, BUSY_TIMEOUT_MS);
     /* Setting auto_vacuum is a write, and a server must be able to start on a full disk. */
     if (mode == TXN_WRITE && QUERY_INT(txn, "PRAGMA page_count", NO_VALUES) == 0)
-        db_script(txn, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL");
+        db_script(txn, "PRAGMA page_size = 4096; PRAGMA auto_vacuum = FULL");
     if (mode == TXN_WRITE)
         db_script(txn, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                        "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"

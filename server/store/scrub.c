@@ -5,9 +5,9 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { PAGE_BYTES = 8192, TABLE_LEAF = 0x0d, LEAF_HEADER_BYTES = 8 };
-/* An overflow page begins with a page number, whose first byte could pass for TABLE_LEAF only past 1.6 TiB. */
-#define LARGEST_FILE_BYTES ((sqlite3_int64)1 << 40)
+enum { PAGE_BYTES = 4096, TABLE_LEAF = 0x0d, LEAF_HEADER_BYTES = 8 };
+/* An overflow page begins with a page number, whose first byte could pass for TABLE_LEAF only past 832 GiB. */
+#define LARGEST_FILE_BYTES ((sqlite3_int64)832 << 30)
 
 static sqlite3_vfs *plain_vfs, scrubbing_vfs;
 static const sqlite3_io_methods *plain_methods;

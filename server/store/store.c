@@ -16,9 +16,8 @@
 #include "server/store/upload.h"
 
 enum { READERS = 8, MAX_GROUP_WRITERS = 64, UNDO_IN_MEMORY_BYTES = 2 << 20 };
-/* A checkpoint stops all writers while it copies the journal, so it comes sooner while bulk data shares it with labels.
- */
-enum { CHECKPOINT_PAGES = 2000, CROWDED_CHECKPOINT_PAGES = 128, CROWDED_S = 2 };
+/* A checkpoint stops all writers while it copies the journal, so it comes sooner while uploads compete with labels. */
+enum { CHECKPOINT_PAGES = 4000, CROWDED_CHECKPOINT_PAGES = 64, CROWDED_S = 2 };
 
 /* A writer whose work is done and who waits for the group's commit. It lives on that writer's stack. */
 struct member {
@@ -36,7 +35,7 @@ struct store {
     struct txn writer;
     struct member *group;
     size_t group_size;
-    double crowded_until_s;
+    _Atomic double crowded_until_s;
 
     pthread_mutex_t read_lock;
     pthread_cond_t reader_freed;
@@ -171,8 +170,7 @@ static void roll_back(struct txn *txn)
 static void end_group(struct store *store)
 {
     struct txn *txn = &store->writer;
-    bool crowded = clock_steady_s() < store->crowded_until_s;
-    sqlite3_wal_autocheckpoint(txn->connection, crowded ? CROWDED_CHECKPOINT_PAGES : CHECKPOINT_PAGES);
+    sqlite3_wal_autocheckpoint(txn->connection, store_is_crowded(store) ? CROWDED_CHECKPOINT_PAGES : CHECKPOINT_PAGES);
     EXECUTE(txn, "COMMIT", NO_VALUES);
     for (struct member *member = store->group, *next; member; member = next) {
         next = member->next;
@@ -267,13 +265,17 @@ dirk_status store_empty_journal(struct store *store, dirk_error *error)
     return status;
 }
 
-bool txn_holds_up_others(struct txn *txn)
+bool store_is_crowded(struct store *store)
+{
+    return clock_steady_s() < store->crowded_until_s;
+}
+
+bool txn_is_crowded(struct txn *txn)
 {
     struct store *store = txn->store;
-    bool awaited = store->group || store->writers_waiting;
-    if (awaited)
+    if (store->group || store->writers_waiting)
         store->crowded_until_s = clock_steady_s() + CROWDED_S;
-    return awaited;
+    return store_is_crowded(store);
 }
 
 void txn_announce(struct txn *txn, const char *task, unsigned changes)

@@ -26,8 +26,10 @@ dirk_status txn_begin(struct store *store, enum txn_mode mode, struct txn **out,
 /* Commits if `status` is DIRK_OK, and rolls back otherwise. Returns the outcome. */
 dirk_status txn_end(struct txn *txn, dirk_status status, dirk_error *error);
 
-/* For a writer of bulk data: whether others wait for it to end, or for its commit. */
-bool txn_holds_up_others(struct txn *txn);
+/* For a writer of bulk data: whether others have lately had to wait for it. */
+bool txn_is_crowded(struct txn *txn);
+/* Whether that has lately been so for any. */
+bool store_is_crowded(struct store *store);
 
 /* Wakes the matching watches after the commit. `task` is NULL for a change that belongs to no task. */
 void txn_announce(struct txn *txn, const char *task, unsigned changes);

@@ -5,7 +5,7 @@
 enum {
     PIECE_BYTES = 128 << 10,
     TRANSACTION_BYTES = 4 << 20,
-    AWAITED_TRANSACTION_BYTES = 256 << 10,
+    CROWDED_TRANSACTION_BYTES = 96 << 10,
     PIECE_OVERHEAD_BYTES = 256,
     REMOVALS_AT_ONCE = 64
 };
@@ -56,7 +56,7 @@ dirk_status upload_begin(struct store *store, struct upload *upload, dirk_error 
     *upload = (struct upload){.store = store};
     remove_leftovers(store);
     TRY(txn_begin(store, TXN_WRITE, &upload->txn, error));
-    upload->id = INSERT(upload->txn, "INSERT INTO uploads DEFAULT VALUES", NO_VALUES);
+    upload->id = INSERT(upload->txn, "INSERT INTO uploads (complete) VALUES (1)", NO_VALUES);
     return DIRK_OK;
 }
 
@@ -65,6 +65,8 @@ dirk_status upload_pause(struct upload *upload, dirk_error *error)
     struct txn *txn = upload->txn;
     upload->txn = NULL;
     upload->unsynced_bytes = 0;
+    if (!upload->partly_stored) /* most uploads take one transaction, and are spared this */
+        EXECUTE(txn, "UPDATE uploads SET complete = 0 WHERE id = ?", INT(upload->id));
     TRY(txn_end(txn, DIRK_OK, error));
     upload->partly_stored = true;
     return DIRK_OK;
@@ -78,8 +80,8 @@ dirk_status upload_resume(struct upload *upload, dirk_error *error)
 static dirk_status add_piece(struct upload *upload, const char *name, int64_t position, enum dtype dtype,
                              const void *data, size_t size, dirk_error *error)
 {
-    bool awaited = upload->unsynced_bytes >= AWAITED_TRANSACTION_BYTES && txn_holds_up_others(upload->txn);
-    if (awaited || upload->unsynced_bytes >= TRANSACTION_BYTES) {
+    bool crowded = upload->unsynced_bytes >= CROWDED_TRANSACTION_BYTES && txn_is_crowded(upload->txn);
+    if (crowded || upload->unsynced_bytes >= TRANSACTION_BYTES) {
         TRY(upload_pause(upload, error));
         TRY(upload_resume(upload, error));
     }
@@ -111,7 +113,8 @@ dirk_status upload_frame(struct upload *upload, const char *name, int64_t step, 
 dirk_status upload_end(struct upload *upload, dirk_status status, dirk_error *error)
 {
     if (upload->txn) {
-        EXECUTE(upload->txn, "UPDATE uploads SET complete = 1 WHERE id = ?", INT(upload->id));
+        if (upload->partly_stored)
+            EXECUTE(upload->txn, "UPDATE uploads SET complete = 1 WHERE id = ?", INT(upload->id));
         status = txn_end(upload->txn, status, error);
         upload->txn = NULL;
     }

@@ -94,7 +94,7 @@ def test_a_damaged_file_is_named_and_no_server_starts_on_it(sound, tmp_path, har
         [page] = database.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'log'").fetchone()
     content = bytearray(file.read_bytes())
     if harm == "a page":
-        content[8192 * (page - 1) : 8192 * page] = b"\xa5" * 8192
+        content[4096 * (page - 1) : 4096 * page] = b"\xa5" * 4096
     else:
         del content[len(content) // 2 if harm == "its end" else 0 :]
     file.write_bytes(content)

@@ -77,7 +77,7 @@ def test_no_copy_that_sqlite_made_while_moving_rows_stays_behind(scenario):
         stored = stored_bytes(task.server)
         assert not any(holds_part_of(stored, frame) for frame in films[name]), name
     database = (task.server.data / "dirk.db").read_bytes()
-    leaves = [database[at : at + 8192] for at in range(0, len(database), 8192) if database[at] == 13]
+    leaves = [database[at : at + 4096] for at in range(0, len(database), 4096) if database[at] == 13]
     unused = [page[8 + 2 * int.from_bytes(page[3:5]) : int.from_bytes(page[5:7])] for page in leaves]
     assert len(leaves) > 10 and not any(map(any, unused))
     assert problems(task.server) == []
