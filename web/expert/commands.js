@@ -10,6 +10,7 @@ export const GAMEPAD_BUTTONS = ["A", "B", "X", "Y", "LB", "RB", "LT", "RT", "Bac
  * @property {string[]} keys in lower case where they are letters; the first is the one that buttons show
  * @property {string} [button] of the gamepad
  * @property {boolean} [repeats] while its key is held
+ * @property {boolean} [urgent] works whatever has the focus, and whatever else is held
  * @property {() => unknown} run
  */
 

@@ -10,7 +10,7 @@ const LONGEST_FRAME_S = 0.05;
 const DEAD_ZONE = 0.1;
 const STICK_JITTER = 0.005;
 /** @type {Arrow[]} follow GAMEPAD_BUTTONS in the standard layout */
-const DPAD = ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"];
+export const DPAD = ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"];
 
 /**
  * @typedef {object} Receivers
@@ -18,6 +18,8 @@ const DPAD = ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"];
  * @property {Control} control
  * @property {Command[]} commands
  * @property {Attention} attention
+ * @property {number} [briskness] for a moving robot: a held arrow sweeps at once, and this many times as fast
+ * @property {(gamepad: Gamepad | undefined) => void} [onGamepad] each frame, before its buttons take effect
  * @property {AbortSignal} signal ends the listening
  */
 
@@ -54,11 +56,12 @@ function listenToPointer({ root, attention, signal }) {
 }
 
 /** @param {Receivers} receivers */
-function listenToKeyboard({ control, commands, attention, signal }) {
+function listenToKeyboard({ control, commands, attention, briskness, signal }) {
   /** @type {Map<Arrow, number>} since when */
   const held = new Map();
   const sweep = eachFrame(signal, (now, seconds) => {
-    for (const [arrow, since] of held) if (now - since > HOLD_AFTER_MS) control.hold(arrow, seconds, false);
+    for (const [arrow, since] of held)
+      if (briskness || now - since > HOLD_AFTER_MS) control.hold(arrow, seconds * (briskness ?? 1), false);
     return held.size > 0;
   });
 
@@ -66,11 +69,11 @@ function listenToKeyboard({ control, commands, attention, signal }) {
   const actionOf = ({ key, target, shiftKey, ctrlKey, metaKey, altKey }) => {
     const lower = key.length === 1 ? key.toLowerCase() : key;
     const command = commands.find(({ keys }) => keys.includes(lower));
+    if (command?.urgent) return command.run;
     if (isTyping(target)) return key === "Enter" && command ? () => submit(target, command) : undefined;
     if (ctrlKey || metaKey || altKey) return lower === "z" && !altKey && !shiftKey ? command?.run : undefined;
     if (target instanceof HTMLInputElement && isArrow(key)) return undefined;
-    if (target instanceof Element && target.matches("a, button, summary") && ["Enter", " "].includes(key))
-      return undefined;
+    if (activates(target, key)) return undefined;
     const bound = control.binding(key) ?? (shiftKey ? undefined : control.binding(lower));
     if (bound || !isArrow(key)) return bound ?? command?.run;
     return () => {
@@ -94,7 +97,7 @@ function listenToKeyboard({ control, commands, attention, signal }) {
 }
 
 /** @param {Receivers} receivers */
-function listenToGamepad({ root, control, commands, attention, signal }) {
+function listenToGamepad({ root, control, commands, attention, onGamepad, signal }) {
   /** @type {Map<number, number>} the buttons that are down, and since when */
   const down = new Map();
   let stick = [0, 0];
@@ -115,6 +118,7 @@ function listenToGamepad({ root, control, commands, attention, signal }) {
     const gamepad = gamepads.find(({ mapping }) => mapping === "standard") ?? gamepads.at(0);
     root.classList.toggle("has-gamepad", gamepad !== undefined);
     if (!document.hasFocus()) return gamepad !== undefined;
+    onGamepad?.(gamepad);
     const [x, y, spare] = [0, 1, 2].map((axis) => withDeadZone(gamepad?.axes[axis] ?? 0));
     const right = gamepad?.mapping === "standard" ? spare : 0; // a wheel's third axis is a pedal, which rests at its end
     if (Math.hypot(x - stick[0], y - stick[1]) > STICK_JITTER || (!x && !y && stick.some(Boolean))) {
@@ -161,8 +165,17 @@ function eachFrame(signal, tick) {
  * @param {EventTarget | null} target
  * @returns {target is HTMLInputElement & { type: "number" }}
  */
-function isTyping(target) {
+export function isTyping(target) {
   return target instanceof HTMLInputElement && target.type === "number";
+}
+
+/**
+ * Whether a key presses the button or link that has the focus.
+ * @param {EventTarget | null} target
+ * @param {string} key
+ */
+export function activates(target, key) {
+  return target instanceof Element && target.matches("a, button, summary") && ["Enter", " "].includes(key);
 }
 
 /**

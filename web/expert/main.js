@@ -2,9 +2,11 @@
 /** @import { Identity, Status } from "../shared/types.js" */
 import { api, path, watch } from "../shared/api.js";
 import { fill, loadStylesheet } from "../shared/dom.js";
-import { setCrumbs, setNavigation } from "../shared/header.js";
+import { setCrumbs } from "../shared/header.js";
 import { showFailure } from "../shared/router.js";
+import { showWorkplaces } from "../shared/workplaces.js";
 import { outboxOf } from "./state/outbox.js";
+import { shapeOf } from "./state/space.js";
 import { createDesk } from "./view/desk.js";
 
 await Promise.all(["/expert/expert.css", "/expert/controls/controls.css"].map(loadStylesheet));
@@ -27,6 +29,7 @@ export function mount(container, [, name], identity) {
   const show = (task) => {
     if (desk && built === shapeOf(task)) return desk.update(task);
     desk?.stop();
+    showWorkplaces(task, identity, "label");
     desk = createDesk(task, outbox);
     built = shapeOf(task);
     fill(container, desk.element);
@@ -38,7 +41,6 @@ export function mount(container, [, name], identity) {
   };
 
   setCrumbs([{ text: name }]);
-  if (identity.role === "operator") setNavigation([{ text: "Dashboard", href: "#/" }]);
   container.classList.add("labeling");
   addEventListener("pagehide", stop, { signal });
   api("GET", path`/tasks/${name}`, undefined, { quiet: true, signal }).then(
@@ -49,18 +51,4 @@ export function mount(container, [, name], identity) {
     (error) => showFailure(container, "This task cannot be opened", error),
   );
   return stop;
-}
-
-/**
- * What the controls and the player are built from. Anything else can change under the expert's hands.
- * @param {Status} task
- */
-function shapeOf({ epoch, spec, settings }) {
-  return JSON.stringify([
-    epoch,
-    spec.observation,
-    spec.action,
-    settings.fps,
-    { ...settings.labeling, instructions: "" },
-  ]);
 }

@@ -58,6 +58,7 @@ function tokenTable(label, tokens, identity) {
   return table(label, tokens, ({ id }) => id, [
     { title: "Name", kind: "name", cell: ({ name }) => h("b", {}, name) },
     { title: "Role", cell: ({ role }) => badge(capitalised(role), role === "operator" ? "info" : "") },
+    { title: "Live control", cell: ({ live }) => (live ? badge("May drive", "warn") : muted("no")) },
     { title: "Tasks", kind: "name", cell: ({ tasks }) => tasks?.join(", ") ?? muted("all") },
     { title: "Kind", cell: ({ kind }) => KINDS[kind] },
     { title: "Last seen", cell: ({ last_seen }) => presence(last_seen) },

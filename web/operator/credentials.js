@@ -74,12 +74,25 @@ function askForIdentity(title, verb, roles, create) {
   const role = h("select", {}, options(roles.map((each) => [each, ROLES[each]])));
   const tasks = h("input", { autocomplete: "off", spellcheck: "false", placeholder: "All of yours" });
   const span = h("select", {}, options(SPANS_IN_DAYS));
+  const live = h(
+    "select",
+    {},
+    options([
+      ["", "No: may only watch"],
+      ["yes", "Yes: may drive and stop live robots"],
+    ]),
+  );
+  const liveField = field("Live control", live, "Only someone who has it can grant it.");
+  const offerLive = () => (liveField.hidden = !["expert", "operator"].includes(roles[role.selectedIndex]));
+  role.onchange = offerLive;
+  offerLive();
   async function submit() {
     const [only, days] = [tasks.value.split(/[\s,]+/).filter(Boolean), Number(span.value)];
     const result = await create({
       name: name.value.trim(),
       role: roles[role.selectedIndex],
       ...(only.length > 0 && { tasks: only }),
+      ...(live.value && !liveField.hidden && { live: true }),
       ...(days > 0 && { expires: Math.round(Date.now() / 1000) + 86400 * days }),
     });
     dialog.close();
@@ -91,6 +104,7 @@ function askForIdentity(title, verb, roles, create) {
       field("Name", name, "Labels, rollouts and jobs are recorded under this name."),
       roles.length > 1 && field("Role", role),
       field("Only these tasks", tasks, "With commas between them."),
+      liveField,
       field("Access ends", span),
       problem,
       h("div", { class: "row end" }, h("button", { class: "primary" }, verb)),

@@ -44,7 +44,7 @@ export function taskView(name, [section = "overview", ...items]) {
   const create = SECTIONS.get(section);
   if (!create) return missingView();
   document.title = `${capitalised(section)} · ${name} · dirk`;
-  const [badges, label] = [h("div", { class: "row" }), h("div")];
+  const [badges, label] = [h("div", { class: "row" }), h("div", { class: "row" })];
   const tabs = [...SECTIONS.keys()].map((tab) => {
     const route = tab === "overview" ? href("tasks", name) : href("tasks", name, tab);
     return h("a", { href: route, "aria-current": tab === section ? "page" : null }, capitalised(tab));
@@ -69,13 +69,18 @@ export function taskView(name, [section = "overview", ...items]) {
       const task = await read(path`/tasks/${name}`);
       if (!element.isConnected) return;
       patch(badges, statusBadges(task));
-      patch(label, labelLink(task));
+      patch(label, liveLink(task), labelLink(task));
       view ??= create(task, ...items);
       if (!view.element.isConnected) element.append(view.element);
       await view.update(task);
     },
     close: () => view?.close?.(),
   };
+}
+
+/** @param {Status} task */
+function liveLink({ name, spec }) {
+  return spec.action.stop !== undefined && h("a", { class: "button", href: href("live", name) }, "Live robots");
 }
 
 /** @param {Status} task */

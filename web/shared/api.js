@@ -26,6 +26,7 @@ export class ApiError extends Error {
  * @property {Record<string, string>} [headers]
  * @property {boolean} [keepalive] the request may outlive the page
  * @property {boolean} [bytes] resolve to an ArrayBuffer, in place of parsed JSON
+ * @property {number} [limitMs] after this long, the server counts as unreachable; not with `signal`
  */
 
 /**
@@ -35,12 +36,12 @@ export class ApiError extends Error {
  * @param {Options} [options]
  * @returns {Promise<any>}
  */
-export async function api(method, path, body, { quiet, signal, headers, keepalive, bytes } = {}) {
+export async function api(method, path, body, { quiet, signal, headers, keepalive, bytes, limitMs } = {}) {
   const json = body !== undefined && !(body instanceof Blob);
   try {
     const response = await fetch(`/api/v1${path}`, {
       method,
-      signal,
+      signal: limitMs ? AbortSignal.timeout(limitMs) : signal,
       keepalive,
       headers: { "Dirk-Page": "1", ...(json && { "Content-Type": "application/json" }), ...headers },
       body: json ? JSON.stringify(body) : body,

@@ -66,15 +66,30 @@ function nodes(child) {
 }
 
 /**
- * Adds a stylesheet to the page. Await it at the top of a module, and the module never draws unstyled.
+ * Leaves unchanged text alone: this may run on every frame, and a pointer may be pressing on it.
+ * @param {HTMLElement} element
+ * @param {string} text
+ */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** @type {Map<string, Promise<void>>} */
+const stylesheets = new Map();
+
+/**
+ * Adds a stylesheet to the page, once. Await it at the top of a module, and the module never draws unstyled.
  * @param {string} href
- * @returns {Promise<void>}
  */
 export function loadStylesheet(href) {
-  return new Promise((onload, fail) => {
-    const onerror = () => fail(new Error(`Could not load ${href}`));
-    document.head.append(h("link", { rel: "stylesheet", href, onload, onerror }));
-  });
+  const loading =
+    stylesheets.get(href) ??
+    new Promise((onload, fail) => {
+      const onerror = () => fail(new Error(`Could not load ${href}`));
+      document.head.append(h("link", { rel: "stylesheet", href, onload, onerror }));
+    });
+  stylesheets.set(href, loading);
+  return loading;
 }
 
 /** @param {string} id of an element in index.html */

@@ -65,5 +65,6 @@ export function showFailure(container, title, error) {
  */
 function loadView(segments, identity) {
   if (segments[0] === "label" && segments.length === 2) return import("../expert/main.js");
+  if (segments[0] === "live" && segments.length >= 2) return import("../live/main.js");
   return identity.role === "operator" && segments[0] !== "label" ? import(OPERATOR_VIEW) : import("../expert/tasks.js");
 }

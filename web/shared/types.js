@@ -2,7 +2,7 @@
 
 /**
  * @typedef {"operator" | "expert" | "robot" | "worker"} Role
- * @typedef {{ name: string, role: Role, tasks?: string[] | null, pin?: string }} Identity
+ * @typedef {{ name: string, role: Role, tasks?: string[] | null, live?: boolean, pin?: string }} Identity
  * @typedef {Identity & { id: number, kind: "token" | "session" | "invitation" | "server" | "launched",
  *   created: number, expires: number | null, last_seen: number | null }} Token
  * @typedef {{ id: number, time: number, operator: string | null, task: string | null, action: string,
@@ -13,12 +13,13 @@
  * @typedef {{ type: "vector" | "image", size?: number, names?: string[], units?: string[], width?: number,
  *   height?: number, policy?: boolean, optional?: boolean }} FieldSpec
  * @typedef {{ type: "continuous" | "discrete", size?: number, low?: (number | null)[], high?: (number | null)[],
- *   names?: string[], units?: string[] }} ActionSpec
+ *   names?: string[], units?: string[], stop?: number[] | string }} ActionSpec
  * @typedef {{ observation: Record<string, FieldSpec>, action: ActionSpec, fps?: number, loop?: Partial<LoopSettings>,
  *   learner?: Record<string, unknown>, labeling?: Record<string, unknown>, quality?: Partial<QualitySettings> }} Spec
  * @typedef {{ rollouts_per_round: number, labels_per_round: number, select: string, max_policy_lag: number,
  *   label_deadline: number | null, lease_seconds: number, backlog: number, stretch: number,
- *   promote: "auto" | "manual" | "trial", trial_robots?: string[] | null, trial_episodes: number }} LoopSettings
+ *   promote: "auto" | "manual" | "trial", trial_robots?: string[] | null, trial_episodes: number,
+ *   noise: number }} LoopSettings
  * @typedef {{ positive: "right" | "left", turn_radius: number, camera_height: number, camera_pitch: number,
  *   camera_fov: number, camera_setback: number }} SteeringSettings
  * @typedef {{ control: "keys" | "steering" | "pad" | "click" | "sliders", instructions?: string | null,
@@ -93,6 +94,17 @@
  * @typedef {State & { distance: number, labels: { expert: string, action: Action }[] }} Dispute
  * @typedef {{ id: number, expert: string, from: number | null, to: number | null, rows: number, created: number,
  *   restored: number | null }} Withdrawal
+ */
+
+/**
+ * @typedef {{ frame: number, mode: "policy" | "expert" | "stopped", expert?: string,
+ *   cause?: "ready" | "asked" | "silence" | "late" | "link" | "episode",
+ *   episode: "policy" | "demonstration" | "review", steps?: number, noise?: boolean, success?: boolean,
+ *   policy?: number, can_resume?: boolean, asks?: boolean, action?: Action, policy_action?: Action, delay?: number,
+ *   uplink?: number }} LiveStatus
+ * @typedef {{ id: string, name: string, unit: string, connected: boolean, age: number, asking: number | null,
+ *   held_by: string | null, bytes: number, status: LiveStatus }} LiveRobot
+ * @typedef {{ version: number, may_drive: boolean, robots: LiveRobot[] }} LiveView
  */
 
 export {};

@@ -1,6 +1,5 @@
 /** A button, a key and where there is room a gamepad direction for each choice of a discrete action. */
-/** @import { Answer } from "../state/answer.js" */
-/** @import { Arrow, Control } from "./control.js" */
+/** @import { Arrow, Control, Hand } from "./control.js" */
 import { h, update } from "../../shared/dom.js";
 import { ARROWS, isArrow, keyName } from "./control.js";
 
@@ -15,12 +14,12 @@ const WORDS = {
 const ALL_ARROWS = /** @type {Arrow[]} */ (Object.keys(ARROWS));
 
 /**
- * @param {Answer} answer
+ * @param {Hand} hand
  * @param {string[]} names
  * @param {string[] | null | undefined} ownKeys from the spec
  * @returns {Control}
  */
-export function createChoices(answer, names, ownKeys) {
+export function createChoices(hand, names, ownKeys) {
   const arrows = ownKeys?.map((key) => (isArrow(key) ? key : undefined)) ?? arrowsByName(names);
   const digits = names[0] === "0" ? "0123456789" : "1234567890"; // or the key 1 would give the choice named 0
   const keys = names.map((_, index) =>
@@ -33,11 +32,11 @@ export function createChoices(answer, names, ownKeys) {
   const directions = named.map((arrow) => arrow ?? free.shift());
   let flicked = false;
 
-  const choose = (/** @type {number} */ index) => index >= 0 && answer.commit({ 0: index });
+  const choose = (/** @type {number} */ index) => index >= 0 && hand.commit({ 0: index });
   /** @param {number} by */
   const highlight = (by) => {
-    const [now] = answer.values;
-    answer.set({ 0: Number.isNaN(now) ? 0 : (now + by + names.length) % names.length });
+    const [now] = hand.values;
+    hand.set({ 0: Number.isNaN(now) ? 0 : (now + by + names.length) % names.length });
   };
   const rows = names.map((name, index) => {
     const policy = h("span", { class: "badge warn", hidden: true }, "policy");
@@ -51,7 +50,7 @@ export function createChoices(answer, names, ownKeys) {
   return {
     element: h("div", { class: names.length > 6 ? "choices many" : "choices" }, buttons),
     render() {
-      const { values, policy } = answer;
+      const { values, policy } = hand;
       rows.forEach((row, index) => {
         update(row.button, { "aria-pressed": values[0] === index });
         row.policy.hidden = policy?.[0] !== index;

@@ -1,7 +1,6 @@
 /** The control of a continuous action: a drawing for its leading values, if it has one, and a row for every value. */
 /** @import { LabelingSettings } from "../../shared/types.js" */
-/** @import { Answer, Changes } from "../state/answer.js" */
-/** @import { Arrow, Control } from "./control.js" */
+/** @import { Arrow, Changes, Control, Hand } from "./control.js" */
 import { h } from "../../shared/dom.js";
 import { ARROWS } from "./control.js";
 import { createPlane } from "./plane.js";
@@ -22,15 +21,15 @@ const SWEEP_PER_S = 1.2;
  */
 
 /**
- * @param {Answer} answer
+ * @param {Hand} hand
  * @param {LabelingSettings} labeling
  * @param {SVGSVGElement | null} overlay on the main camera
  * @returns {Control}
  */
-export function createContinuous(answer, labeling, overlay) {
-  const { space } = answer;
+export function createContinuous(hand, labeling, overlay) {
+  const { space } = hand;
   const { dimensions } = space;
-  const drawing = createDrawing(answer, labeling, overlay);
+  const drawing = createDrawing(hand, labeling, overlay);
   /** Of the values that a stick or a digit sets outright. A lone value is one of them. */
   const signs = drawing?.signs ?? (dimensions.length === 1 ? [1] : []);
   const hasSpare = dimensions.length > signs.length;
@@ -40,13 +39,13 @@ export function createContinuous(answer, labeling, overlay) {
   /** @param {number} index */
   const flip = (index) => {
     const { low, high } = dimensions[index];
-    answer.set({ [index]: answer.values[index] === high ? low : high });
+    hand.set({ [index]: hand.values[index] === high ? low : high });
   };
   /** @type {(index: number, by: number) => void} */
   const move = (index, by) => {
     const { min, max, stepped } = dimensions[index];
-    const value = stepped ? space.at(index, by) : space.limit(index, answer.values[index] + (by * (max - min)) / 2);
-    answer.set({ [index]: value });
+    const value = stepped ? space.at(index, by) : space.limit(index, hand.values[index] + (by * (max - min)) / 2);
+    hand.set({ [index]: value });
   };
   /** @param {number} index */
   const select = (index) => {
@@ -73,15 +72,13 @@ export function createContinuous(answer, labeling, overlay) {
 
   const rows = dimensions.map(({ stepped }, index) => {
     const options = { commits: signs.length === 1 && index === 0, reversed: index === 0 && signs[0] < 0 };
-    const row = stepped ? createSwitch(answer, index, () => flip(index)) : createSlider(answer, index, options);
+    const row = stepped ? createSwitch(hand, index, () => flip(index)) : createSlider(hand, index, options);
     if (index >= signs.length)
       for (const type of ["pointerdown", "focusin"]) row.element.addEventListener(type, () => select(index));
     return row;
   });
   const render = () => {
-    const { values, policy, playback } = answer;
-    if (!playback.recording) return;
-    const pose = space.pose(playback.recording, playback.step);
+    const { values, policy, pose } = hand;
     drawing?.render();
     rows.forEach((row, index) => {
       row.render(values[index], pose?.[index], policy?.[index]);
@@ -102,12 +99,12 @@ export function createContinuous(answer, labeling, overlay) {
       if (!/^[1-9]$/.test(key) || !signs.length) return undefined;
       const digit = Number(key) - 1;
       const point = signs.length === 1 ? [digit / 4 - 1] : [(digit % 3) - 1, Math.floor(digit / 3) - 1];
-      return () => answer.commit(pointed(point));
+      return () => hand.commit(pointed(point));
     },
     arrow: (arrow, fine) => push(arrow, fine ? FINE_NUDGE : NUDGE, false),
     dpad: (arrow) => push(arrow, NUDGE, true),
     hold: (arrow, seconds, dpad) => push(arrow, SWEEP_PER_S * seconds, dpad, true),
-    point: (x, y) => answer.aim(signs.length && (x || y) ? pointed([x, y]) : null),
+    point: (x, y) => hand.aim(signs.length && (x || y) ? pointed([x, y]) : null),
     lean(left, right, seconds) {
       const tilt = right || (signs.length ? 0 : left);
       if (tilt && hasSpare) move(selected, tilt * SWEEP_PER_S * seconds);
@@ -118,13 +115,13 @@ export function createContinuous(answer, labeling, overlay) {
 }
 
 /**
- * @param {Answer} answer
+ * @param {Hand} hand
  * @param {LabelingSettings} labeling
  * @param {SVGSVGElement | null} overlay
  */
-function createDrawing(answer, { control, steering }, overlay) {
-  if (control === "steering" && steering) return createSteering(answer, steering, overlay);
-  if (control === "pad" || control === "click") return createPlane(answer, control === "click" ? overlay : null);
+function createDrawing(hand, { control, steering }, overlay) {
+  if (control === "steering" && steering) return createSteering(hand, steering, overlay);
+  if (control === "pad" || control === "click") return createPlane(hand, control === "click" ? overlay : null);
   return null;
 }
 

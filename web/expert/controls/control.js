@@ -1,4 +1,18 @@
 /** What every control offers to the keyboard, the gamepad and the view. */
+/** @import { ActionSpace } from "../state/space.js" */
+
+/**
+ * @typedef {Record<number, number>} Changes new values, by their index in the action
+ * @typedef {object} Hand what a control moves: the answer to a state, or the action that a live robot gets
+ * @property {ActionSpace} space
+ * @property {number[]} values
+ * @property {number[] | null} policy its action, where that is to be shown
+ * @property {number[] | null} pose
+ * @property {unknown} [item] what the values are for; a half typed number does not outlast it
+ * @property {(changes: Changes | null) => void} aim where a pointer or stick points
+ * @property {(changes: Changes) => void} set
+ * @property {(changes?: Changes) => void} commit the gesture that gives a whole action
+ */
 
 /**
  * @typedef {"ArrowLeft" | "ArrowRight" | "ArrowUp" | "ArrowDown"} Arrow

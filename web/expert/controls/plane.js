@@ -1,5 +1,5 @@
 /** Two values as one point: on a pad, where up is higher, or on the camera's picture, where down is. */
-/** @import { Answer } from "../state/answer.js" */
+/** @import { Hand } from "./control.js" */
 /** @import { Drawing } from "./continuous.js" */
 import { svg, update } from "../../shared/dom.js";
 import { makeSurface } from "./surface.js";
@@ -7,12 +7,12 @@ import { makeSurface } from "./surface.js";
 const PAD_SIZE = 200;
 
 /**
- * @param {Answer} answer
+ * @param {Hand} hand
  * @param {SVGSVGElement | null} overlay on the camera, or null for a pad
  * @returns {Drawing}
  */
-export function createPlane(answer, overlay) {
-  const { space } = answer;
+export function createPlane(hand, overlay) {
+  const { space } = hand;
   const surface = overlay ?? svg("svg", { class: "pad", viewBox: `0 0 ${PAD_SIZE} ${PAD_SIZE}`, "aria-hidden": true });
   const { width, height } = surface.viewBox.baseVal;
   const up = overlay ? -1 : 1;
@@ -35,7 +35,7 @@ export function createPlane(answer, overlay) {
       svg("text", { x: width / 2 + 6, y: 12, "font-size": 11 }, `↑ ${space.dimensions[1].name}`),
     );
   surface.append(pose, policy, svg("g", { class: "path" }, lines, halo, point));
-  makeSurface(surface, answer, (x, y) => ({
+  makeSurface(surface, hand, (x, y) => ({
     0: space.at(0, (2 * x) / width - 1),
     1: space.at(1, up * (1 - (2 * y) / height)),
   }));
@@ -47,13 +47,13 @@ export function createPlane(answer, overlay) {
     signs: [1, up],
     hint: overlay ? "Click or tap the point on the picture." : "Click or tap the pad.",
     render() {
-      const { values, playback } = answer;
+      const { values } = hand;
       const [x, y] = place(values);
       update(lines, { d: overlay ? `M${x} 0V${height}M0 ${y}H${width}` : `M${width / 2} ${height / 2}L${x} ${y}` });
       draw(halo, values);
       draw(point, values);
-      draw(policy, answer.policy);
-      draw(pose, playback.recording && space.pose(playback.recording, playback.step));
+      draw(policy, hand.policy);
+      draw(pose, hand.pose);
     },
   };
 }

@@ -1,5 +1,5 @@
 /** One row for one value of the action: a slider with a box to type in, or a switch. */
-/** @import { Answer } from "../state/answer.js" */
+/** @import { Hand } from "./control.js" */
 import { h, update } from "../../shared/dom.js";
 import { clamp } from "../../shared/number.js";
 
@@ -9,33 +9,33 @@ const SHOWN_DIGITS = 4;
 /** @typedef {{ element: HTMLElement, render(value: number, pose?: number, policy?: number): void }} Row */
 
 /**
- * @param {Answer} answer
+ * @param {Hand} hand
  * @param {number} index
  * @param {{ commits: boolean, reversed: boolean }} options whether letting go of it is the whole answer
  * @returns {Row}
  */
-export function createSlider(answer, index, { commits, reversed }) {
-  const { space } = answer;
+export function createSlider(hand, index, { commits, reversed }) {
+  const { space } = hand;
   const { name, unit, low, high } = space.dimensions[index];
   const slider = h("input", { type: "range", min: -1, max: 1, step: 0.002, "aria-label": name });
   const bounds = { min: Math.max(low, -LARGEST_VALUE), max: Math.min(high, LARGEST_VALUE) };
   const box = h("input", { type: "number", step: "any", required: true, ...bounds, "aria-label": `${name} value` });
   const [poseMark, policyMark] = ["pose", "policy"].map((kind) => h("span", { class: `tick ${kind}`, hidden: true }));
   const fill = h("span", { class: "fill" });
-  let shown = answer.item;
+  let shown = hand.item;
 
-  slider.oninput = () => answer.set({ [index]: space.at(index, slider.valueAsNumber) });
+  slider.oninput = () => hand.set({ [index]: space.at(index, slider.valueAsNumber) });
   let pressed = false; // a drag that began elsewhere may end over the slider
   slider.onpointerdown = (event) => (pressed = event.button === 0);
   slider.onpointercancel = () => (pressed = false);
   slider.onpointerup = () => {
-    if (commits && pressed) answer.commit();
+    if (commits && pressed) hand.commit();
     pressed = false;
   };
   // A number beyond the bounds counts as the bound, or the digits typed before it left them would stand.
-  box.oninput = () => box.value && answer.set({ [index]: clamp(box.valueAsNumber, bounds.min, bounds.max) });
+  box.oninput = () => box.value && hand.set({ [index]: clamp(box.valueAsNumber, bounds.min, bounds.max) });
   box.onfocus = () => box.select();
-  box.onblur = () => answer.aim(null); // redraws a box that was left half typed
+  box.onblur = () => hand.aim(null); // redraws a box that was left half typed
 
   const share = (/** @type {number} */ value) => 50 * (1 + space.position(index, value));
   /** @type {(mark: HTMLElement, value: number | undefined) => void} */
@@ -52,9 +52,9 @@ export function createSlider(answer, index, { commits, reversed }) {
       update(slider, { "aria-valuetext": space.format(index, value) });
       const decimals = Math.min(20, Math.max(0, SHOWN_DIGITS - 1 - Math.floor(Math.log10(max - min))));
       const typing = document.activeElement === box;
-      if (!typing || shown !== answer.item) box.valueAsNumber = space.limit(index, Number(value.toFixed(decimals)));
-      if (typing && shown !== answer.item) box.select();
-      shown = answer.item;
+      if (!typing || shown !== hand.item) box.valueAsNumber = space.limit(index, Number(value.toFixed(decimals)));
+      if (typing && shown !== hand.item) box.select();
+      shown = hand.item;
       const [from, to] = [share(pose ?? 0), share(value)].sort((a, b) => a - b);
       update(fill, { style: { "inset-inline-start": `${from}%`, width: `${to - from}%` } });
       place(poseMark, pose);
@@ -64,13 +64,13 @@ export function createSlider(answer, index, { commits, reversed }) {
 }
 
 /**
- * @param {Answer} answer
+ * @param {Hand} hand
  * @param {number} index
  * @param {() => void} flip
  * @returns {Row}
  */
-export function createSwitch(answer, index, flip) {
-  const { space } = answer;
+export function createSwitch(hand, index, flip) {
+  const { space } = hand;
   const { name, high } = space.dimensions[index];
   const reading = h("output");
   const button = h("button", { class: "switch", role: "switch", "aria-label": name, onclick: flip });

@@ -1,6 +1,6 @@
 /** Draws the path that a steering value leads to, on the camera or from above. Pointing bends it through the pointer. */
 /** @import { SteeringSettings } from "../../shared/types.js" */
-/** @import { Answer } from "../state/answer.js" */
+/** @import { Hand } from "./control.js" */
 /** @import { Drawing } from "./continuous.js" */
 import { svg, update } from "../../shared/dom.js";
 import { arcPoint, cameraView, curvatureThrough, topView } from "./ground.js";
@@ -13,13 +13,13 @@ const SEGMENTS = 48;
 const PLAN = { width: 300, height: 210, origin: [150, 188], radius: 116 };
 
 /**
- * @param {Answer} answer
+ * @param {Hand} hand
  * @param {SteeringSettings} settings
  * @param {SVGSVGElement | null} overlay on the camera
  * @returns {Drawing}
  */
-export function createSteering(answer, settings, overlay) {
-  const { space } = answer;
+export function createSteering(hand, settings, overlay) {
+  const { space } = hand;
   const radius = settings.turn_radius;
   const length = PATH_RADII * radius;
   const halfWidth = HALF_WIDTH_RADII * radius;
@@ -58,7 +58,7 @@ export function createSteering(answer, settings, overlay) {
       svg("rect", { class: "vehicle", x: PLAN.origin[0] - 10, y: PLAN.origin[1] - 16, width: 20, height: 32, rx: 6 }),
     );
 
-  makeSurface(surface, answer, (x, y) => {
+  makeSurface(surface, hand, (x, y) => {
     const [right, ahead] = view.unproject(x, y, length);
     return { 0: space.at(0, sign * radius * curvatureThrough(right, Math.max(ahead, NEAREST_AIM_RADII * radius))) };
   });
@@ -68,7 +68,7 @@ export function createSteering(answer, settings, overlay) {
     signs: [sign],
     hint: "Click or tap where the vehicle should go.",
     render() {
-      const curvature = curvatureOf(answer.values[0]);
+      const curvature = curvatureOf(hand.values[0]);
       const [left, right] = [along(curvature, -halfWidth), along(curvature, halfWidth)];
       update(ribbon, { d: line([...left, ...right.toReversed()]) });
       update(middle, { d: line(along(curvature, 0)) });
@@ -90,7 +90,7 @@ export function createSteering(answer, settings, overlay) {
         );
         if (room) previous = point;
       });
-      update(policy, { d: answer.policy && line(along(curvatureOf(answer.policy[0]), 0)) });
+      update(policy, { d: hand.policy && line(along(curvatureOf(hand.policy[0]), 0)) });
     },
   };
 }

@@ -3,6 +3,7 @@
  * single state, a key frame or a drive is decided here. Sends `change`, and `notice` with a `detail` to tell the expert.
  */
 /** @import { Playback } from "../../shared/player/playback.js" */
+/** @import { Changes } from "../controls/control.js" */
 /** @import { Attention } from "./attention.js" */
 /** @import { Ledger } from "./ledger.js" */
 /** @import { Item, Queue } from "./queue.js" */
@@ -14,7 +15,6 @@ const KEY_FRAME_HOP_S = 0.25;
 const RUN_IN_S = 0.75;
 const DRIVE_SPEED = 0.5;
 
-/** @typedef {Record<number, number>} Changes new values, by their index in the action */
 /** @typedef {{ values?: number[], stretch?: Stretch }} Draft what comes back when a state is shown again */
 
 export class Answer extends EventTarget {
@@ -59,6 +59,11 @@ export class Answer extends EventTarget {
   /** The policy's action at the step on screen, if the expert asked for it. */
   get policy() {
     return this.revealed ? (this.playback.recording?.row("action", this.playback.step) ?? null) : null;
+  }
+
+  get pose() {
+    const { recording, step } = this.playback;
+    return recording && this.space.pose(recording, step);
   }
 
   /** @param {Changes | null} changes to preview */

@@ -1,6 +1,6 @@
 /** A task's action, as the controls see it. Values are always arrays; a discrete action's holds its index. */
 /** @import { Status } from "../../shared/types.js" */
-/** @import { Recording } from "../../shared/player/recording.js" */
+/** @import { Series } from "../../shared/player/recording.js" */
 import { clamp, formatValue } from "../../shared/number.js";
 
 const SENT_DIGITS = 6;
@@ -39,7 +39,7 @@ export class ActionSpace {
   }
 
   /**
-   * @param {Recording} recording
+   * @param {Series} recording
    * @param {number} step
    */
   pose(recording, step) {
@@ -49,7 +49,7 @@ export class ActionSpace {
   /**
    * Where the controls start: at the pose, or at rest. Sliders beside a main control stay where they were, so that a
    * state still takes one gesture.
-   * @param {Recording} recording
+   * @param {Series} recording
    * @param {number} step
    * @param {number[]} previous
    */
@@ -65,7 +65,7 @@ export class ActionSpace {
 
   /**
    * Gives open sides a span that suits the robot: a power of ten, which tells next to nothing of the policy's answer.
-   * @param {Recording} recording
+   * @param {Series} recording
    * @param {number} step
    */
   fit(recording, step) {
@@ -121,6 +121,20 @@ export class ActionSpace {
   toLabel(values) {
     return this.choices ? values[0] : values.map((value, index) => this.limit(index, value));
   }
+}
+
+/**
+ * What the controls and the player are built from. Anything else can change under the expert's hands.
+ * @param {Status} task
+ */
+export function shapeOf({ epoch, spec, settings }) {
+  return JSON.stringify([
+    epoch,
+    spec.observation,
+    spec.action,
+    settings.fps,
+    { ...settings.labeling, instructions: "" },
+  ]);
 }
 
 /**

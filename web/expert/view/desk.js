@@ -2,12 +2,11 @@
 /** @import { Status } from "../../shared/types.js" */
 /** @import { Mark } from "../../shared/player/timeline.js" */
 /** @import { Outbox } from "../state/outbox.js" */
-import { h, update } from "../../shared/dom.js";
+import { h, setText, update } from "../../shared/dom.js";
 import { createPlayer, expertMarks } from "../../shared/player/player.js";
 import { toast } from "../../shared/toast.js";
 import { createCommands } from "../commands.js";
-import { createChoices } from "../controls/choices.js";
-import { createContinuous } from "../controls/continuous.js";
+import { createControl } from "../controls/create.js";
 import { listen } from "../input.js";
 import { Answer } from "../state/answer.js";
 import { Attention } from "../state/attention.js";
@@ -16,7 +15,7 @@ import { stateKey } from "../state/outbox.js";
 import { Queue } from "../state/queue.js";
 import { ActionSpace } from "../state/space.js";
 import { createLeadUp } from "./leadup.js";
-import { createPanel, setText } from "./panel.js";
+import { createPanel } from "./panel.js";
 import { showProgress, showWaiting } from "./round.js";
 import { createSaving } from "./saving.js";
 import { commandButton, showShortcuts } from "./shortcuts.js";
@@ -35,9 +34,7 @@ export function createDesk(task, outbox) {
   const queue = new Queue(task, outbox, attention);
   const ledger = new Ledger(space, queue, outbox);
   const answer = new Answer({ space, playback: player.playback, queue, ledger, attention });
-  const control = space.choices
-    ? createChoices(answer, space.choices, labeling.keys)
-    : createContinuous(answer, labeling, player.cameras.overlay);
+  const control = createControl(answer, labeling, player.cameras.overlay);
   const commands = createCommands(answer, () => showShortcuts(Object.values(commands), control));
   const panel = createPanel(answer, control, commands);
   const saving = createSaving(outbox, () => queue.task.epoch, signal);

@@ -2,7 +2,7 @@
 /** @import { Command, Commands } from "../commands.js" */
 /** @import { Control } from "../controls/control.js" */
 /** @import { Answer } from "../state/answer.js" */
-import { h, update } from "../../shared/dom.js";
+import { h, setText, update } from "../../shared/dom.js";
 import { commandButton } from "./shortcuts.js";
 
 /**
@@ -79,13 +79,4 @@ function describe({ item, drive, stretch, onState, playback }) {
     "info",
     stretch ? `Step ${playback.step - stretch.first + 1} of ${stretch.last - stretch.first + 1}` : "This moment",
   ];
-}
-
-/**
- * Leaves unchanged text alone: this runs on every frame, and a pointer may be pressing on it.
- * @param {HTMLElement} element
- * @param {string} text
- */
-export function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
 }

@@ -37,10 +37,11 @@ export function commandButton(command, control, text, kind) {
 /**
  * @param {Command[]} commands
  * @param {Control} control
+ * @param {Control["help"]} [help] the lines before the commands
  */
-export function showShortcuts(commands, control) {
+export function showShortcuts(commands, control, help = control.help) {
   const lines = [
-    ...control.help,
+    ...help,
     ...commands.map((command) => [command.text, keysOf(command, control).join(" "), command.button ?? ""]),
   ];
   /** @param {string} keys */

@@ -1,4 +1,3 @@
-/** @import { Playback } from "./playback.js" */
 import { h, svg } from "../dom.js";
 
 const MAIN_SHARES = 3; // of the width, where each column of other cameras has one
@@ -6,7 +5,7 @@ const MAIN_SHARES = 3; // of the width, where each column of other cameras has o
 /**
  * Shows the playhead's pictures: the first camera large, and the others beside it.
  * @param {{ name: string, width: number, height: number }[]} cameras the first few of camerasOf()
- * @param {Playback} playback
+ * @param {EventTarget & { pictures: (ImageBitmap | null)[] }} playback sends `step`
  * @returns {{ element: HTMLElement, overlay: SVGSVGElement | null, ratio: number }} the overlay is in the first camera's
  *   pixels, and the ratio is the width to height that leaves that camera no margins
  */

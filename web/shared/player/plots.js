@@ -1,7 +1,6 @@
 /** A small plot over time for each value of the vector fields. A very long vector is one plot across its values. */
 /** @import { Status } from "../types.js" */
-/** @import { Playback } from "./playback.js" */
-/** @import { Recording } from "./recording.js" */
+/** @import { Series } from "./recording.js" */
 import { h, svg, update } from "../dom.js";
 import { formatValue } from "../number.js";
 
@@ -11,12 +10,12 @@ const WIDTH = 200;
 const HEIGHT = 100;
 const LEAST_SHARE_OF_RANGE = 0.2; // keeps noise from filling a plot
 
-/** @typedef {{ element: HTMLElement, draw(recording: Recording): void, point(recording: Recording, step: number): void }} Plot */
+/** @typedef {{ element: HTMLElement, draw(recording: Series): void, point(recording: Series, step: number): void }} Plot */
 /** @typedef {{ size?: number, names?: string[], units?: string[] }} Shape */
 
 /**
  * @param {Status} task
- * @param {Playback} playback
+ * @param {EventTarget & { recording: Series | null, step: number }} playback sends `step`
  */
 export function createPlots({ spec }, playback) {
   const { action } = spec;
@@ -68,7 +67,7 @@ function group(tensor, title, plots) {
   const tiles = plots.map((plot) => plot.element);
   const attributes = { role: "group", "aria-label": title, hidden: true, style: { "--plots": `${plots.length}` } };
   const element = h("div", attributes, h("p", {}, title), h("div", { class: "tiles" }, tiles));
-  return { tensor, plots, element, drawn: /** @type {Recording | null} */ (null) };
+  return { tensor, plots, element, drawn: /** @type {Series | null} */ (null) };
 }
 
 /**

@@ -15,6 +15,7 @@ const DECODED_PIXELS = 16e6;
 const AHEAD_MAX_STEPS = 8;
 const LONGEST_STEP_S = 1;
 
+/** @typedef {Pick<Recording, "first" | "last" | "value" | "row">} Series numbers over steps, stored or live */
 /** @typedef {Map<string, Tensor>} Tensors */
 /** @typedef {{ loading: Promise<Tensors>, tensors?: Tensors }} Chunk */
 /** @typedef {{ decoding: Promise<unknown>, bitmap?: ImageBitmap | null }} Frame */

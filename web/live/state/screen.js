@@ -1,0 +1,76 @@
+/** One robot's frames on their way to the glass. A frame that comes while another is decoded replaces the one waiting. */
+/** @import { Frame } from "./feed.js" */
+import { decodeFrame } from "../../shared/player/decoder.js";
+
+/** Sends `step` when `drawn` and `pictures` are to be drawn, and `shown` once the browser has painted them. */
+export class Screen extends EventTarget {
+  /** @type {(ImageBitmap | null)[]} */ pictures = [];
+  /** @type {Frame | null} */ drawn = null;
+  /** @type {Frame | null} what the expert can see, and so what a command names */ shown = null;
+  /** @type {Frame | null} */ #waiting = null;
+  #busy = false;
+  #newest = NaN;
+  #taken = -Infinity;
+  #cameras;
+
+  /** @param {{ name: string }[]} cameras the main one first */
+  constructor(cameras) {
+    super();
+    this.#cameras = cameras;
+  }
+
+  /** Of what is shown. Where frames come without their main picture, it is that of the picture which stays. */
+  get ageMs() {
+    return performance.now() - this.#taken;
+  }
+
+  /** @param {Frame | undefined} frame */
+  async offer(frame) {
+    if (!frame || frame.status.frame === this.#newest) return;
+    [this.#waiting, this.#newest] = [frame, frame.status.frame];
+    if (this.#busy) return;
+    this.#busy = true;
+    while (this.#waiting) {
+      const next = this.#waiting;
+      this.#waiting = null;
+      await this.#show(next);
+    }
+    this.#busy = false;
+  }
+
+  /** @param {Frame} frame */
+  async #show(frame) {
+    const decoded = await Promise.all(
+      this.#cameras.map(({ name }) => {
+        const bytes = frame.tensors.get(`observation.${name}`)?.values;
+        return bytes instanceof Uint8Array && bytes.length
+          ? decodeFrame(/** @type {Uint8Array<ArrayBuffer>} */ (bytes))
+          : null;
+      }),
+    );
+    const replaced = this.pictures.filter((_, index) => decoded[index]);
+    this.pictures = decoded.map((picture, index) => picture ?? this.pictures[index] ?? null);
+    this.drawn = frame;
+    this.dispatchEvent(new Event("step"));
+    replaced.forEach((picture) => picture?.close());
+    await painted();
+    this.shown = frame;
+    if (decoded[0] || !this.pictures[0]) this.#taken = frame.taken;
+    this.dispatchEvent(new Event("shown"));
+  }
+}
+
+const afterPaint = new MessageChannel();
+/** @type {((value?: unknown) => void)[]} */
+const painting = [];
+afterPaint.port1.onmessage = () => painting.shift()?.();
+
+/** A message that is posted from an animation frame is delivered after that frame's paint. */
+function painted() {
+  return new Promise((resolve) =>
+    requestAnimationFrame(() => {
+      painting.push(resolve);
+      afterPaint.port2.postMessage(null);
+    }),
+  );
+}
