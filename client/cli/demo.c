@@ -12,10 +12,11 @@
 #include "client/cli/terminal.h"
 #include "client/lib/api.h"
 
-static bool exit_after_rounds;
+static bool exit_after_rounds, only_live;
 
 static const struct flag flags[] = {
     {{"exit", .boolean = &exit_after_rounds}, NULL, "End after the scripted rounds, and leave nothing behind"},
+    {{"live", .boolean = &only_live}, NULL, "Go straight to the car that you drive in the browser"},
     {{0}},
 };
 
@@ -58,7 +59,7 @@ static dirk_client_options connection_to(const struct demo_server *server)
 
 static dirk_status find_own_work(dirk_client *client, bool *found, dirk_error *error)
 {
-    static const char *const demo_tasks[] = {DEMO_SCRIPTED_TASK, DEMO_CLONED_TASK, DEMO_OWN_TASK, NULL};
+    static const char *const demo_tasks[] = {DEMO_SCRIPTED_TASK, DEMO_CLONED_TASK, DEMO_OWN_TASK, DEMO_LIVE_TASK, NULL};
     json_auto_t *tasks = NULL;
     TRY(api_get(client, &tasks, error, "/tasks"));
     size_t i, j;
@@ -98,9 +99,11 @@ static void print_kept(const char *folder, bool json)
         terminal_print_json(event, false);
         return;
     }
-    printf("\nYour work is kept. To go on, serve it again, and run the car from another terminal:\n\n");
+    printf("\nYour work is kept. To go on, serve it again, and run a car from another terminal:\n\n");
     demo_print_command("dirkd", folder);
-    demo_print_command("dirk robot drive --task " DEMO_OWN_TASK, folder);
+    demo_print_command("dirk robot drive --live --task " DEMO_LIVE_TASK, folder);
+    if (!only_live)
+        demo_print_command("dirk robot drive --task " DEMO_OWN_TASK, folder);
 }
 
 /* A closed terminal or pipe is one more way of saying stop. */
@@ -116,6 +119,8 @@ static dirk_status run_demo(struct invocation *invocation, dirk_error *error)
     if (invocation->connection.url || invocation->connection.token || invocation->connection.data_dir)
         return FAIL(error, DIRK_INVALID,
                     "the demo starts a server of its own, so it takes no --url, --token-file or --data");
+    if (exit_after_rounds && only_live)
+        return FAIL(error, DIRK_INVALID, "--live leaves out the rounds that --exit ends after, so choose one");
     setvbuf(stdout, NULL, _IOLBF, 0);
     command_catch_stop_signals();
     sigaction(SIGHUP, &(struct sigaction){.sa_handler = stop_once}, NULL);
@@ -125,7 +130,7 @@ static dirk_status run_demo(struct invocation *invocation, dirk_error *error)
 
     struct demo_server server = {0};
     dirk_status status = demo_server_start(&server, folder, "local", error);
-    struct demo demo = {connection_to(&server), folder, invocation->json, !exit_after_rounds};
+    struct demo demo = {connection_to(&server), folder, invocation->json, !exit_after_rounds, only_live};
     demo.connection.cancelled = command_stopping;
     bool was_open = status == DIRK_OK && !exit_after_rounds;
     if (status == DIRK_OK)
@@ -147,6 +152,6 @@ static dirk_status run_demo(struct invocation *invocation, dirk_error *error)
 }
 
 const struct command demo_commands[] = {
-    {"demo", NULL, "Run the whole loop on the built-in car, then serve a task for your own labels", run_demo, flags},
+    {"demo", NULL, "Run the whole loop on the built-in car, then let you drive and label one", run_demo, flags},
     {0},
 };

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "client/cli/demo_live.h"
 #include "client/cli/robot_pace.h"
 #include "client/cli/terminal.h"
 #include "client/lib/api.h"
@@ -121,28 +122,29 @@ static dirk_status clone_as_many_labels(struct run *run, dirk_error *error)
     return print_policy(run, error);
 }
 
-static dirk_status print_invitation(struct run *run, dirk_error *error)
+static dirk_status print_invitation(const struct demo *demo, dirk_error *error)
 {
-    dirk_client *client = dirk_robot_client(run->driver.robot);
-    json_auto_t *guest = json_pack("{ssss}", "name", GUEST_NAME, "role", "operator"), *invitation = NULL;
-    TRY(api_send(client, (struct api_call){"POST", guest}, &invitation, error, "/invitations"));
-    json_auto_t *link =
-        json_sprintf("%s%s&next=/label/%s", dirk_client_url(client), api_text(invitation, "path"), run->driver.task);
+    dirk_client *client;
+    TRY(dirk_client_open(&demo->connection, &client, error));
+    json_auto_t *guest = json_pack("{ss ss sb}", "name", GUEST_NAME, "role", "operator", "live", true);
+    json_auto_t *invitation = NULL;
+    dirk_status status = api_send(client, (struct api_call){"POST", guest}, &invitation, error, "/invitations");
+    dirk_client_free(client);
+    TRY(status);
+    const char *url = demo->connection.url;
+    json_auto_t *link = json_sprintf("%s%s&next=/live/" DEMO_LIVE_TASK "?first", url, api_text(invitation, "path"));
     if (!link)
         return FAIL_NO_MEMORY(error);
-    if (run->demo->json) {
-        json_auto_t *event = json_pack("{ss ss sO ss ss?}", "event", "serving", "task", run->driver.task, "link", link,
-                                       "url", dirk_client_url(client), "data", run->demo->data_dir);
+    if (demo->json) {
+        json_auto_t *event = json_pack("{ss ss sO ss ss?}", "event", "serving", "task", DEMO_LIVE_TASK, "link", link,
+                                       "url", url, "data", demo->data_dir);
         terminal_print_json(event, false);
         return DIRK_OK;
     }
-    printf("\nYour turn. The task %s starts from the same clone, and %" PRId64
-           " of its states wait for your labels:\n\n"
-           "    %s\n\nThe link signs you in once. For another:\n\n",
-           run->driver.task, run->pace.queued, json_string_value(link));
-    demo_print_command("dirk invite " GUEST_NAME " --role operator", run->demo->data_dir);
-    printf("\nWhen the queue is done, the car tries what you taught it and comes back with more. Ctrl-C stops.\n\n");
-    print_heading(run);
+    printf("\nYour turn. Drive a car, train a policy on that, watch it drive, and take over when it drifts:\n\n"
+           "    %s\n\nCtrl-C stops. The link signs you in once. For another:\n\n",
+           json_string_value(link));
+    demo_print_command("dirk invite " GUEST_NAME " --role operator --live", demo->data_dir);
     return DIRK_OK;
 }
 
@@ -151,7 +153,13 @@ static dirk_status serve_own_task(struct run *run, dirk_error *error)
     TRY(clone_demonstration(run, DEMONSTRATION_STEPS, error));
     while (run->pace.queued == 0)
         TRY(proceed(run, error));
-    TRY(print_invitation(run, error));
+    TRY(print_invitation(run->demo, error));
+    if (!run->demo->json)
+        printf("\nOnce signed in, you can also teach a car without driving. %" PRId64
+               " states of the first clone wait for your labels:\n\n"
+               "    %s/#/label/%s\n\nWhen those are done, it tries what you taught it and comes back with more.\n\n",
+               run->pace.queued, run->demo->connection.url, run->driver.task);
+    print_heading(run);
     TRY(print_policy(run, error));
     for (;;) {
         TRY(pace_next(&run->pace, error));
@@ -182,10 +190,30 @@ static dirk_status with_car(const struct demo *demo, const char *task, dirk_stat
     return status;
 }
 
+static dirk_status serve_visitor(const struct demo *demo, struct live_car *car, dirk_error *error)
+{
+    TRY(live_car_start(car, demo, error));
+    if (!demo->only_live)
+        return with_car(demo, DEMO_OWN_TASK, serve_own_task, &(json_int_t){0}, error);
+    TRY(print_invitation(demo, error));
+    live_car_await(car);
+    return DIRK_OK;
+}
+
 dirk_status demo_run(const struct demo *demo, dirk_error *error)
 {
     json_int_t labels = 0;
-    TRY(with_car(demo, DEMO_SCRIPTED_TASK, run_scripted_rounds, &labels, error));
-    TRY(with_car(demo, DEMO_CLONED_TASK, clone_as_many_labels, &labels, error));
-    return demo->serve ? with_car(demo, DEMO_OWN_TASK, serve_own_task, &labels, error) : DIRK_OK;
+    if (!demo->only_live) {
+        TRY(with_car(demo, DEMO_SCRIPTED_TASK, run_scripted_rounds, &labels, error));
+        TRY(with_car(demo, DEMO_CLONED_TASK, clone_as_many_labels, &labels, error));
+    }
+    if (!demo->serve)
+        return DIRK_OK;
+    struct live_car car = {0};
+    dirk_status status = serve_visitor(demo, &car, error);
+    dirk_error failure;
+    if (live_car_end(&car, &failure) == DIRK_OK)
+        return status;
+    *error = failure;
+    return failure.status;
 }

@@ -63,7 +63,7 @@ def test_the_scripted_rounds_go_from_failure_to_success(server, env, tmp_path):
 def test_a_visitor_labels_a_round_and_the_labels_are_kept(env, tmp_path):
     with running_demo(env, "--json") as demo:
         serving = next_event(demo, event="serving")
-        code = re.fullmatch(re.escape(serving["url"]) + r"/#invite=([^&]+)&next=/label/your-car", serving["link"])[1]
+        code = re.fullmatch(re.escape(serving["url"]) + r"/#invite=([^&]+)&next=/live/.+", serving["link"])[1]
         address = SimpleNamespace(url="http://127.0.0.1", port=urlsplit(serving["url"]).port)
         cookie = Api(address, code).ok("POST", "/session").headers["Set-Cookie"].split(";")[0]
         page, headers = Api(address, None), {"Cookie": cookie, "Dirk-Page": "1"}

@@ -1,12 +1,16 @@
 """Real Chromium against the real server. A test fails on any uncaught error or CSP violation in its pages."""
 
+import contextlib
 import os
 import shutil
 
 import pytest
-from harness import ROOT
+from harness import BUILD, ROOT
 from playwright.sync_api import expect, sync_playwright
 from web.expert_page import ROUTE, Desk
+from web.live_page import PROPOSED, Cockpit, Robot
+
+os.environ["DIRK_LIBRARY"] = str(BUILD / "libdirk.so")
 
 PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -81,3 +85,30 @@ def axe():
 def open_desk(server, sign_in):
     """open_desk(name, **context_options) is the expert's page of the task that expert_page.create_task made."""
     return lambda name="expert-1", **options: Desk(sign_in(server, name, route=ROUTE, **options))
+
+
+@pytest.fixture
+def start_robot(server):
+    """start_robot(name, proposed) is a live robot of the task that live_page.create_task made."""
+    with contextlib.ExitStack() as stack:
+
+        def start(name="robot-1", proposed=(PROPOSED,)):
+            robot = Robot(server.url, server.user(name, "robot").token, given={"proposed": proposed})
+            stack.callback(robot.close)
+            return robot
+
+        yield start
+
+
+@pytest.fixture
+def open_cockpit(server, new_page):
+    """open_cockpit(name, url, **context_options) is that task's first robot, for an expert who may drive."""
+
+    def opened(name="expert-1", url=server.url, **options):
+        path = server.operator.post("/invitations", {"name": name, "role": "expert", "live": True})["path"]
+        page = new_page(**{"viewport": {"width": 1000, "height": 600}, **options})
+        page.goto(f"{url}{path}&next=/live/t?first")
+        expect(page.locator("#latency")).to_be_visible()
+        return Cockpit(page)
+
+    return opened

@@ -10,6 +10,7 @@ import { ARROWS, isArrow } from "../expert/controls/control.js";
 import { activates, DPAD, isTyping } from "../expert/input.js";
 
 const HOLDABLE = ".hold, .surface, .rail, .choices button";
+const BETWEEN_ARROWS_MS = 150; // steering by taps is one takeover, and not many
 const TRIGGER = GAMEPAD_BUTTONS.indexOf("RT");
 
 /** @typedef {{ key?: string, outright?: boolean }} Press */
@@ -26,6 +27,7 @@ export function listenForGrip({ root, control, pilot, wheel, signal }) {
   const armed = new Set();
   /** @type {number | undefined} */
   let gamepadIndex;
+  let lingering = 0;
 
   const tellWheel = () => {
     const all = [...presses.values()];
@@ -36,14 +38,18 @@ export function listenForGrip({ root, control, pilot, wheel, signal }) {
   };
   /** @type {(id: string, press?: Press) => void} */
   const down = (id, press = {}) => {
+    clearTimeout(lingering);
     pilot.take();
     if (pilot.holding) presses.set(id, press);
     tellWheel();
   };
   /** @param {string} id */
   const up = (id) => {
+    const ended = presses.get(id)?.key;
     if (!presses.delete(id)) return;
     tellWheel();
+    if (!presses.size && ended && isArrow(ended) && wheel.springs.some(Boolean))
+      return void (lingering = setTimeout(() => pilot.release(), BETWEEN_ARROWS_MS));
     if (!presses.size) return pilot.release();
     const key = [...presses.values()].findLast((press) => press.key && press.outright)?.key;
     if (key) control.binding(key)?.(); // the key that is still down counts again

@@ -60,7 +60,7 @@ export function createGuide({ pilot, control, commands, session, hint }) {
       if (commands.train.possible()) return [1, "Your demonstration is saved. Train a policy on it.", "train"];
       if (task.policy !== null) return [1, "The policy is on its way to the robot."];
       if (!task.counts.labels) return [1, "The robot is sending your demonstration."];
-      if (task.blocked) return [1, `Training needs an operator: ${task.blocked.split("\n")[0]}`];
+      if (task.blocked) return [1, `Training needs an operator: ${task.blocked}`];
       return [
         1,
         task.phase === "collecting" && !task.job && !mayTrain
