@@ -110,3 +110,19 @@ class Newcomer:
                 self.drive(lambda: not self.advice.startswith("Drive for"))
             elif self.advice.startswith("When it drifts"):
                 self.watch_and_correct()
+
+    def start_afresh(self) -> None:
+        """Discards the demonstration under way, and starts another."""
+        self.look()
+        while self.situation != "Ready to record":
+            self.page.keyboard.press("d" if self.situation == "Ready" else "x")
+            self.page.wait_for_timeout(500)
+            self.look()
+
+    def drive_a_track(self) -> bool:
+        """Returns whether the page says that it succeeded."""
+        self.start_afresh()
+        self.offsets = deque([(0.0, 0.0)])
+        while not self.situation.startswith("It "):
+            self.drive(lambda: False)
+        return self.situation == "It succeeded"

@@ -1,0 +1,111 @@
+"""Live control through the real page in Chromium: its delay, driving over a slow link, and the demo's first steps."""
+
+import json
+import math
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import chromium
+from newcomer import Newcomer
+from playwright.sync_api import Browser, Page
+from slow_link import SlowLink
+
+from .report import Row
+from .session import DIRK, Session, check
+
+PAGE = "Chromium"
+DELAY, DRIVING, FIRST_STEPS = "Frame to the page and command back, p99", "Tracks finished by keyboard", "First steps"
+ADDED_S = 0.1
+UNPACED = ("--disable-frame-rate-limit", "--disable-gpu-vsync")
+
+# The robot times each frame from its capture until the first command that names it, and says so in a later frame.
+NOTE_DELAYS = """window.delays = [];
+const parse = JSON.parse;
+JSON.parse = (text) => {
+    const value = parse(text);
+    const status = value?.robots?.[0]?.status;
+    if (status?.mode === "expert" && status.delay !== delays.at(-1)) delays.push(status.delay);
+    return value;
+};"""
+
+
+@contextmanager
+def cockpit(session: Session, browser: Browser, added_s: float = 0) -> Iterator[Page]:
+    """The built-in car, on the same tracks each time."""
+    with session.serve("live page") as server, browser.new_context(viewport=chromium.LAPTOP) as context:
+        command = [str(DIRK), "robot", "drive", "--live", "--seed", "0"]
+        port = int(server.environment["DIRK_URL"].rpartition(":")[2])
+        with (
+            subprocess.Popen(command, env=server.environment, stdout=subprocess.DEVNULL) as car,
+            SlowLink(port, added_s / 2) as link,
+        ):
+            try:
+                while not server.client.request("GET", "/tasks")["tasks"]:
+                    check(car.poll() is None, "the car runs")
+                    time.sleep(0.05)
+                guest = {"name": "script", "role": "expert", "live": True}
+                path = server.client.request("POST", "/invitations", guest)["path"]
+                page = context.new_page()
+                page.goto(f"{link.url if added_s else server.environment['DIRK_URL']}{path}&next=/live/car?first")
+                yield page
+                page.close()
+            finally:
+                car.terminate()
+
+
+def delay_p99_s(session: Session, *flags: str) -> float:
+    """Space alone is held, so that the script takes no processor time from the page."""
+    with chromium.launch(*flags) as browser, cockpit(session, browser) as page:
+        page.evaluate(NOTE_DELAYS + "null")
+        newcomer = Newcomer(page, patience_s=300)
+        while len(delays := page.evaluate("delays")) < (10 if session.quick else 500):
+            newcomer.start_afresh()
+            page.keyboard.down("Space")
+            page.wait_for_timeout(1500)
+            page.keyboard.up("Space")
+        return float(sorted(delays)[math.ceil(0.99 * len(delays)) - 1])
+
+
+def drive_tracks(session: Session, added_s: float, tracks: int) -> tuple[int, int]:
+    """How many it finished, and how often the robot stopped under its hands."""
+    with chromium.launch() as browser, cockpit(session, browser, added_s) as page:
+        newcomer = Newcomer(page, patience_s=60 * tracks)
+        return sum(newcomer.drive_a_track() for _ in range(tracks)), newcomer.interruptions
+
+
+def first_steps_s(session: Session) -> float:
+    with chromium.launch() as browser, session.serve("live page") as server:
+        page = browser.new_page(viewport=chromium.LAPTOP)
+        begin_s = time.monotonic()
+        command = [str(DIRK), "demo", "--json"]
+        with subprocess.Popen(command, env={"HOME": str(server.home)}, stdout=subprocess.PIPE) as demo:
+            try:
+                assert demo.stdout
+                page.goto(next(event["link"] for event in map(json.loads, demo.stdout) if "link" in event))
+                Newcomer(page, patience_s=300).follow_the_guide()
+                return time.monotonic() - begin_s
+            finally:
+                demo.terminate()
+                demo.communicate()
+
+
+def measure(session: Session) -> Iterator[Row]:
+    if session.wants(DELAY, "60 Hz screen", PAGE):
+        note = "The page names a frame only once it is painted, so its delay includes the wait for the screen's refresh."
+        yield Row(DELAY, "60 Hz screen", PAGE, "ms", 1000 * delay_p99_s(session), at_most=20, note=note)
+    if session.quick:
+        return
+    if session.wants(DELAY, "no wait for the screen", PAGE):
+        yield Row(DELAY, "no wait for the screen", PAGE, "ms", 1000 * delay_p99_s(session, *UNPACED), at_most=20)
+    if session.wants(DRIVING, case := "100 ms added to the round trip", PAGE):
+        tracks = session.repeats
+        (direct, _), (delayed, stops) = (drive_tracks(session, added_s, tracks) for added_s in (0, ADDED_S))
+        check(direct, "the script can drive with no delay")
+        note = f"A script drives {tracks} tracks by the picture, with a reaction time of 0.2 s."
+        yield Row(DRIVING, case, PAGE, "tracks", delayed, direct, "no delay", at_least=1, note=note)
+        yield Row("Safety stops while driving", case, PAGE, "stops", stops, at_most=0)
+    if session.wants(FIRST_STEPS, case := "from `dirk demo` to a takeover", PAGE):
+        note = "The first steps' script reads each of the page's hints at four words a second. The build is not timed."
+        yield Row(FIRST_STEPS, case, PAGE, "s", first_steps_s(session), at_most=120, note=note)
