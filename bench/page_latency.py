@@ -7,7 +7,6 @@ import argparse
 import json
 import math
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -15,7 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import APIRequestContext, Browser, sync_playwright
+import chromium
+from playwright.sync_api import APIRequestContext, Browser
 
 ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("DIRK_BUILD", ROOT / "build"))
@@ -70,7 +70,7 @@ def call(api: APIRequestContext, path: str, body: object = None) -> Any:
 
 
 def measure(browser: Browser, link: str, added_ms: int, presses: int, pace_ms: int) -> list[float]:
-    with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
+    with browser.new_context(viewport=chromium.LAPTOP) as context:
         page = context.new_page()
         devtools = context.new_cdp_session(page)
         devtools.send("Network.enable")
@@ -95,12 +95,9 @@ def main() -> int:
     parser.add_argument("--presses", type=int, default=200, help="in each of the two runs")
     parser.add_argument("--pace-ms", type=int, default=300, help="from a state's appearance to the key press")
     options = parser.parse_args()
-    program = os.environ.get("DIRK_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     worst_ms = 0.0
-    with car_server() as (url, token), sync_playwright() as playwright:
-        api = playwright.request.new_context(base_url=url, extra_http_headers={"Authorization": f"Bearer {token}"})
-        flags = (ROOT / "tests/web/chromium.flags").read_text().split()
-        browser = playwright.chromium.launch(executable_path=program, args=flags)
+    with car_server() as (url, token), chromium.launch() as browser:
+        api = browser.new_context(base_url=url, extra_http_headers={"Authorization": f"Bearer {token}"}).request
         rollouts = call(api, f"/tasks/{TASK}/rollouts")["rollouts"]
         states = [{"rollout": each["id"], "step": step} for each in rollouts for step in range(each["steps"])]
         if len(states) < 2 * options.presses + 2:

@@ -11,7 +11,7 @@ $(STUDIO_VENV)/installed: bench/speed/requirements-label-studio.txt | deps
 	@python3 -m venv $(@D) && $(@D)/bin/pip install --quiet -r $< && touch $@
 
 # A peer is installed only for the parts that BENCH chooses: those that it names, or else all.
-SPEED_PARTS := ingest studio scale contention live turnaround learner
+SPEED_PARTS := ingest studio scale contention live turnaround learner cockpit
 SPEED_NEEDS_studio := $(STUDIO_VENV)/installed
 SPEED_NEEDS_turnaround := $(IMITATION_VENV)/installed
 SPEED_NEEDS_learner := bench-learner-needs

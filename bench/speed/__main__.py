@@ -18,7 +18,7 @@ from pathlib import Path
 
 from dirkd import BUILD
 
-from . import contention, ingest, learner, live, report, scale, studio, turnaround
+from . import cockpit, contention, ingest, learner, live, report, scale, studio, turnaround
 from .report import Row
 from .session import Session
 
@@ -32,6 +32,7 @@ PARTS: dict[str, Callable[[Session], Iterator[Row]]] = {
     "live": live.measure,
     "turnaround": turnaround.measure,
     "learner": learner.measure,
+    "cockpit": cockpit.measure,
 }
 
 

@@ -13,7 +13,7 @@
  * @typedef {{ type: "vector" | "image", size?: number, names?: string[], units?: string[], width?: number,
  *   height?: number, policy?: boolean, optional?: boolean }} FieldSpec
  * @typedef {{ type: "continuous" | "discrete", size?: number, low?: (number | null)[], high?: (number | null)[],
- *   names?: string[], units?: string[], stop?: number[] | string }} ActionSpec
+ *   names?: string[], units?: string[], stop?: (number | null)[] | string }} ActionSpec
  * @typedef {{ observation: Record<string, FieldSpec>, action: ActionSpec, fps?: number, loop?: Partial<LoopSettings>,
  *   learner?: Record<string, unknown>, labeling?: Record<string, unknown>, quality?: Partial<QualitySettings> }} Spec
  * @typedef {{ rollouts_per_round: number, labels_per_round: number, select: string, max_policy_lag: number,

@@ -26,10 +26,9 @@ export class Wheel extends EventTarget {
     const { stop } = task.spec.action;
     const { control, pose } = task.settings.labeling;
     const space = (this.space = new ActionSpace(task));
-    this.#values =
-      typeof stop === "string"
-        ? [space.choices?.indexOf(stop) ?? 0]
-        : [...(stop ?? space.dimensions.map((_, index) => space.at(index, 0)))];
+    this.#values = space.dimensions.map((_, index) =>
+      typeof stop === "string" ? (space.choices?.indexOf(stop) ?? 0) : (stop?.[index] ?? space.at(index, 0)),
+    );
     /** How many of the first values the arrows move directly. */
     this.leading = space.dimensions.length === 1 ? 1 : space.leading;
     /** Which of them return to the middle. Positions do not: only rates, whose middle is their stop. */
