@@ -80,7 +80,7 @@ node_modules/installed: package.json package-lock.json | deps
 	@echo "Installing the Node packages of $< in node_modules"
 	@npm ci --silent && touch $@
 
-demo: all ## Run the whole loop on the built-in car, then serve a task for your own labels
+demo: all ## Run the whole loop on the built-in car, then drive and teach one yourself
 	@$(BUILD)/dirk demo
 
 PYTEST = DIRK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -m pytest

@@ -3,7 +3,9 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import Server
+from harness import BUILD, Server
+
+os.environ["DIRK_LIBRARY"] = str(BUILD / "libdirk.so")  # before any test imports dirk
 
 
 @pytest.fixture

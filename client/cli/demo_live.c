@@ -10,17 +10,19 @@
 enum { EPISODES_IN_A_ROW = 20 };
 
 /* Its rounds train on takeovers alone, so none waits for a queue. */
-static dirk_status create_task(const struct live_car *car, dirk_error *error)
+static dirk_status open_car(struct live_car *car, dirk_client *client, dirk_error *error)
 {
     json_auto_t *spec = NULL;
     TRY(driver_spec(&car->driver, &spec, error));
     if (json_object_set_new(spec, "loop", json_pack("{si si}", "labels_per_round", 0, "noise", 1)))
         return FAIL_NO_MEMORY(error);
-    dirk_client *client;
-    TRY(dirk_client_open(&car->demo->connection, &client, error));
-    dirk_status status = api_send(client, (struct api_call){"PUT", spec}, NULL, error, "/tasks/%s", car->driver.task);
-    dirk_client_free(client);
-    return status;
+    TRY(api_send(client, (struct api_call){"PUT", spec}, NULL, error, "/tasks/%s", car->driver.task));
+    json_auto_t *robot = json_pack("{ss ss}", "name", "car-1", "role", "robot"), *granted = NULL;
+    TRY(api_send(client, (struct api_call){"POST", robot}, &granted, error, "/tokens"));
+    dirk_client_options connection = car->demo->connection;
+    connection.token = api_text(granted, "token");
+    bool created;
+    return driver_open(&car->driver, &connection, &created, error);
 }
 
 static bool is_ending(void *context)
@@ -32,8 +34,7 @@ static bool is_ending(void *context)
 static void *drive(void *context)
 {
     struct live_car *car = context;
-    const struct live_run run = {.unit = "car",
-                                 .speed = 1,
+    const struct live_run run = {.speed = 1,
                                  .episodes = EPISODES_IN_A_ROW,
                                  .stopped = true,
                                  .cancelled = is_ending,
@@ -54,9 +55,11 @@ dirk_status live_car_start(struct live_car *car, const struct demo *demo, dirk_e
     car->demo = demo;
     car->driver = (struct driver){
         .kind = &sim_drive, .task = DEMO_LIVE_TASK, .spool = car->spool, .outfit = {.camera = true}, .live = true};
-    bool created;
-    TRY(create_task(car, error));
-    TRY(driver_open(&car->driver, &demo->connection, &created, error));
+    dirk_client *client;
+    TRY(dirk_client_open(&demo->connection, &client, error));
+    dirk_status status = open_car(car, client, error);
+    dirk_client_free(client);
+    TRY(status);
     int failure = pthread_create(&car->thread, NULL, drive, car);
     car->running = failure == 0;
     return car->running ? DIRK_OK : FAIL(error, DIRK_IO, "cannot start the live car: %s", strerror(failure));

@@ -5,12 +5,10 @@ import os
 import shutil
 
 import pytest
-from harness import BUILD, ROOT
+from harness import ROOT
 from playwright.sync_api import expect, sync_playwright
 from web.expert_page import ROUTE, Desk
 from web.live_page import PROPOSED, Cockpit, Robot
-
-os.environ["DIRK_LIBRARY"] = str(BUILD / "libdirk.so")
 
 PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)

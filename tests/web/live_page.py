@@ -11,7 +11,7 @@ from live.rig import Rig
 from playwright.sync_api import expect
 from web.expert_page import CAMERA, SHADE_PER_STEP, STEERING, Desk, frame
 
-FPS, STOP, PROPOSED = 10, -0.75, 0.25
+FPS, STOP, PROPOSED = 20, -0.75, 0.25
 SHADES = 256 // SHADE_PER_STEP
 DRIVING = "You are driving"
 
@@ -47,7 +47,7 @@ class Robot(Rig):
         return [tick.decision.action for tick in self.ticks[since:] if tick.decision.mode == "expert"]
 
 
-def persist(attempt, tries=25):
+def persist(attempt, tries=50):
     for _ in range(tries):
         if result := attempt():
             return result
@@ -71,6 +71,9 @@ class Cockpit(Desk):
 
     def soon_says(self, text):
         return self.soon(lambda: text in self.situation.text_content())
+
+    def driving(self):
+        return DRIVING in self.situation.text_content()
 
     def commands(self):
         """Those since the last call."""
@@ -96,7 +99,8 @@ class Cockpit(Desk):
 
         def pressing():
             down()
-            return (self.soon(until) if until else self.soon_says(DRIVING)) or up()
+            met = self.soon(until or self.driving, 1)
+            return met or (self.driving() and self.soon(until or self.driving)) or up()
 
         persist(pressing)
         return up

@@ -1,5 +1,6 @@
 """Taking over and demonstrating, with each kind of control."""
 
+import numpy as np
 import pytest
 from live.protocol import eventually
 from playwright.sync_api import expect
@@ -27,15 +28,16 @@ def test_a_takeover_lasts_while_a_key_is_held_and_is_stored(server, start_robot,
     }
 
     first = len(robot.ticks)
-    cockpit.hold(cockpit.key("Space"))
-    cockpit.hold(cockpit.key("ArrowLeft"), lambda: [-1] in robot.obeyed(first))()
+    cockpit.pointer(".surface", 0.95)  # which does not steer until it is pressed
+    cockpit.hold(cockpit.key("Space"))()
+    cockpit.hold(cockpit.key("ArrowLeft"), lambda: min(robot.obeyed(first)) < -0.5)()
     assert max(robot.obeyed(first)) <= PROPOSED
-    cockpit.page.keyboard.up("Space")
-    cockpit.hold(cockpit.key("Space"), lambda: [0] in robot.obeyed(len(robot.ticks) - 1))  # it springs back
+    cockpit.hold(cockpit.key("Space"), lambda: [0] in robot.obeyed(len(robot.ticks) - 1))()  # it springs back
+    cockpit.hold(cockpit.pointer(".surface", 0.95), lambda: max(robot.obeyed(first)) > PROPOSED)()
 
 
 def test_a_demonstration_is_discarded_or_kept_and_can_have_noise(server, start_robot, open_cockpit, axe):
-    create_task(server, loop={"noise": 1})
+    create_task(server, camera=False, loop={"noise": 1, "labels_per_round": 0}, learner={"updates": 20})
     robot, cockpit = start_robot(proposed=None), open_cockpit(color_scheme="dark")
     cockpit.says("It has no policy yet")
     expect(cockpit.button("Hold to drive")).to_be_disabled()
@@ -47,19 +49,28 @@ def test_a_demonstration_is_discarded_or_kept_and_can_have_noise(server, start_r
     axe(cockpit.page)
     cockpit.order("x", "It has no policy yet")
 
-    cockpit.button("Noise").click()
     cockpit.order("d", "Ready to record")
-    first = len(robot.ticks)
-    cockpit.hold(cockpit.key("6"), lambda: len(robot.obeyed(first)) > 4)()
-    assert any(action != [0.25] for action in robot.obeyed(first))
-    expect(cockpit.page.get_by_text("recorded, with noise")).to_be_visible()
+    for key in "46":
+        first = len(robot.ticks)
+        cockpit.hold(cockpit.key(key), lambda first=first: len(robot.obeyed(first)) > 4)()
     robot.given["ended"] = True
     cockpit.says("The episode is over")
     cockpit.button("It succeeded").click()
     cockpit.order("k", "It has no policy yet")
-    expect(cockpit.page.get_by_text("Your last one is saved.")).to_be_visible()
-    assert {(row["source"], *row["action"]) for row in server.operator.rows("t")} == {("demonstration", 0.25)}
+    expect(cockpit.page.get_by_text("You kept the last one.")).to_be_visible()
+    rows = eventually(lambda: server.operator.rows("t"))
+    assert {(row["source"], abs(row["action"][0])) for row in rows} == {("demonstration", 0.25)}
     assert [each["success"] for each in server.operator.get("/tasks/t/rollouts")["rollouts"]] == [True]
+
+    expect(cockpit.page.get_by_text("An operator can now start the training.")).to_be_visible()
+    varied = np.random.default_rng(0).uniform(-1, 1, (100, 3))  # the noise is as large as the policy's errors
+    robot.client.task("t").upload({"state": varied[:, :2]}, varied[:, 2:], expert=True)
+    server.operator.post("/tasks/t/advance")
+    cockpit.button("Noise").click()
+    cockpit.order("d", "Ready to record")
+    expect(cockpit.page.get_by_text("driven, with noise")).to_be_visible()
+    first = len(robot.ticks)
+    cockpit.hold(cockpit.key("5"), lambda: any(action != [0] for action in robot.obeyed(first)))
 
 
 def test_choices_are_held_by_key_pointer_or_cross(server, start_robot, open_cockpit):

@@ -44,18 +44,24 @@ def test_one_expert_has_a_robot_and_another_watches_and_can_stop_it(server, star
     create_task(server, camera=False)
     robot, first, second = start_robot(), open_cockpit(MARKUP), open_cockpit("expert-2")
 
-    def watching():
-        let_go = first.hold(first.key("9"))
-        seen = second.soon_says(f"{MARKUP} is driving You are watching")
+    def barred():
+        first.press("d")
+        seen = second.soon_says(f"{MARKUP} is demonstrating You are watching")
         second.commands()
         second.press("Space")
-        barred = second.commands() == []
-        second.press("Escape")
-        stopped = first.soon_says("An expert stopped it.")
-        let_go()
-        return seen and barred and stopped
+        return seen and second.commands() == []
 
-    persist(watching)
+    def stopped():
+        let_go = first.hold(first.key("9"))
+        second.press("Escape")
+        robot.await_mode("stopped")
+        let_go()
+        return second.soon(lambda: b'"asked"' in server.operator.ok("GET", "/tasks/t/live").body)
+
+    persist(barred)
+    persist(stopped)
+    first.says("It stays stopped")
+    first.page.close()
     robot.await_ticks(3)
     assert robot.ticks[-1].decision.mode == "stopped"
     second.hold(second.key("1"), lambda: [-1] in robot.obeyed(0))

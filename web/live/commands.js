@@ -11,7 +11,8 @@ import { api, path } from "../shared/api.js";
  * @property {boolean} mayTrain
  * @property {boolean} noise for the next demonstration
  * @property {boolean | undefined} success their verdict on this one
- * @property {number | null} labelsBefore how many the task had when they kept one, until the server has more
+ * @property {number} drivenSteps of this one, whose recorded steps include its pauses
+ * @property {number | null} keptAt by performance.now(), if their last one was kept
  * @typedef {Command & { possible(): boolean }} LiveCommand
  */
 
@@ -52,7 +53,7 @@ export function createCommands({ pilot, screen, session, showHelp, changed }) {
       button: "X",
       possible: () => !pilot.barrier && !pilot.holding && !demonstrating(),
       run() {
-        session.success = undefined;
+        [session.success, session.keptAt] = [undefined, null];
         return pilot.order("start", { noise: session.noise && session.task.settings.loop.noise > 0 });
       },
     }),
@@ -62,8 +63,7 @@ export function createCommands({ pilot, screen, session, showHelp, changed }) {
       button: "A",
       possible: () => !pilot.barrier && demonstrating() && Boolean(status()?.steps),
       async run() {
-        const { labels } = session.task.counts;
-        if (await pilot.order("keep", { success: session.success })) session.labelsBefore = labels;
+        if (await pilot.order("keep", { success: session.success })) session.keptAt = performance.now();
       },
     }),
     discard: guarded({
@@ -77,7 +77,7 @@ export function createCommands({ pilot, screen, session, showHelp, changed }) {
       text: "Add noise to the next demonstration, or not",
       keys: ["n"],
       button: "Y",
-      possible: () => !demonstrating() && session.task.settings.loop.noise > 0,
+      possible: () => !demonstrating() && session.task.settings.loop.noise > 0 && Boolean(status()?.policy),
       run: () => (session.noise = !session.noise),
     }),
     train: guarded({

@@ -76,7 +76,6 @@ export function listenForGrip({ root, control, pilot, wheel, signal }) {
     const outright = control.binding(key) !== undefined && (choices !== null || /\d/.test(key));
     const steers = isArrow(key) && !choices && wheel.leading > Math.abs(ARROWS[key].y);
     if (isTyping(target) ? key !== " " : !(key === " " || outright || steers)) return;
-    if (steers) wheel.aim(null);
     down(code || key, { key, outright });
   };
   addEventListener("keydown", onKeyDown, first);
@@ -92,6 +91,8 @@ export function listenForGrip({ root, control, pilot, wheel, signal }) {
     if (part instanceof HTMLButtonElement) part.click(); // a choice counts from the press
   };
   root.addEventListener("pointerdown", onPointerDown, first);
+  // A pointer that merely rests on the picture must not steer when a key or the trigger goes down.
+  root.addEventListener("pointermove", (event) => event.buttons || event.stopPropagation(), first);
   root.addEventListener("contextmenu", (event) => (pilot.holding || holdable(event)) && event.preventDefault(), first);
   addEventListener("pointerup", ({ pointerId }) => up(`pointer ${pointerId}`), first);
   addEventListener(

@@ -39,7 +39,10 @@ export function update(element, attributes) {
     if (typeof value === "function") element.addEventListener(name.slice(2), value);
     else if (value == null || (value === false && !name.startsWith("aria-"))) element.removeAttribute(name);
     else if (typeof value === "object") for (const key in value) element.style.setProperty(key, value[key]);
-    else element.setAttribute(name, value === true && !name.startsWith("aria-") ? "" : String(value));
+    else {
+      const text = value === true && !name.startsWith("aria-") ? "" : String(value);
+      if (element.getAttribute(name) !== text) element.setAttribute(name, text); // or it is drawn again
+    }
   }
   return element;
 }

@@ -98,7 +98,7 @@
 
 /**
  * @typedef {{ frame: number, mode: "policy" | "expert" | "stopped", expert?: string,
- *   cause?: "ready" | "asked" | "silence" | "late" | "link" | "episode",
+ *   cause?: "ready" | "asked" | "silence" | "late" | "link" | "episode" | "fault",
  *   episode: "policy" | "demonstration" | "review", steps?: number, noise?: boolean, success?: boolean,
  *   policy?: number, can_resume?: boolean, asks?: boolean, action?: Action, policy_action?: Action, delay?: number,
  *   uplink?: number }} LiveStatus

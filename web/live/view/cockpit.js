@@ -48,7 +48,7 @@ export function createCockpit(task, id, identity, signal, onTask) {
     mayTrain: identity.role === "operator",
     noise: false,
     success: undefined,
-    labelsBefore: null,
+    drivenSteps: 0, keptAt: null,
   };
   const showHelp = () => showShortcuts(Object.values(commands), control, helpFor(control));
   const commands = createCommands({ pilot, screen, session, showHelp, changed: () => render() });
@@ -88,6 +88,12 @@ export function createCockpit(task, id, identity, signal, onTask) {
   const element = h("div", { class: "desk cockpit" }, bar, guide.element, work);
   if (cameras.overlay) element.style.setProperty("--stage-ratio", `${cameras.ratio}`);
 
+  let drawnControl = "";
+  const renderControl = () => {
+    const now = JSON.stringify([wheel.values, wheel.policy, wheel.pose]);
+    if (now !== drawnControl) control.render();
+    drawnControl = now;
+  };
   const render = () => {
     const status = screen.drawn?.status;
     const said = explain(pilot, status);
@@ -100,6 +106,7 @@ export function createCockpit(task, id, identity, signal, onTask) {
     );
     work.classList.toggle("in-control", pilot.inControl);
     work.classList.toggle("by-policy", status?.mode === "policy" && !wheel.own);
+    renderControl();
     panel.render(status);
     guide.render(status);
   };
@@ -134,15 +141,21 @@ export function createCockpit(task, id, identity, signal, onTask) {
     }
   };
 
+  let lastSteps = 0;
   screen.addEventListener("step", () => {
     if (!screen.drawn) return;
+    const { episode, mode, steps = 0 } = screen.drawn.status;
+    if (episode === "policy" || steps < lastSteps) session.drivenSteps = 0;
+    else if (mode === "expert" || !trail.recording) session.drivenSteps += steps - lastSteps;
+    lastSteps = steps;
     trail.add(screen.drawn);
     wheel.follow(screen.drawn.status, trail);
     if (!cameras.overlay) trail.plot();
     render();
   });
   pilot.addEventListener("change", render);
-  wheel.addEventListener("change", control.render);
+  wheel.addEventListener("change", () => {
+ drawnControl = ""; renderControl(); });
   const onGamepad = listenForGrip({ root: element, control, pilot, wheel, signal });
   const briskness = wheel.springs.some(Boolean) ? STEERING_BRISKNESS : undefined;
   listen({

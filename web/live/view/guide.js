@@ -9,6 +9,7 @@ import { href } from "../../shared/router.js";
 
 const STEPS = ["Drive", "Train", "Watch", "Take over"];
 const ENOUGH_S = 10;
+const SENT_WITHIN_MS = 10000;
 
 /** @typedef {keyof Pick<Commands, "start" | "keep" | "discard" | "train" | "resume">} Next */
 
@@ -45,9 +46,9 @@ export function createGuide({ pilot, control, commands, session, hint }) {
    * @param {LiveStatus} status
    * @returns {[step: number, advice: string, next?: Next]}
    */
-  const advise = ({ episode, mode, steps: recorded = 0, success, can_resume }) => {
-    const { task, mayTrain, labelsBefore } = session;
-    const seconds = recorded / task.settings.fps;
+  const advise = ({ episode, mode, success, can_resume }) => {
+    const { task, mayTrain, drivenSteps, keptAt } = session;
+    const seconds = drivenSteps / task.settings.fps;
     if (episode === "review" && success === false && seconds < ENOUGH_S / 3)
       return [0, "That was too short to learn from. Discard it, and try again.", "discard"];
     if (episode === "review") return [0, "That will do for a start. Keep it.", "keep"];
@@ -55,9 +56,9 @@ export function createGuide({ pilot, control, commands, session, hint }) {
       return [0, "That is enough for a start. Keep it, or drive on.", "keep"];
     if (episode === "demonstration") return [0, `Drive for ${ENOUGH_S} seconds. ${hint}`];
     if (!can_resume && mode === "stopped") {
-      if (!task.counts.labels && labelsBefore === null)
+      if (!task.counts.labels && (keptAt === null || performance.now() - keptAt > SENT_WITHIN_MS))
         return [0, "This robot knows nothing yet. Start a demonstration, and show it what to do.", "start"];
-      if (commands.train.possible()) return [1, "Your demonstration is saved. Train a policy on it.", "train"];
+      if (commands.train.possible()) return [1, "Your demonstration has arrived. Train a policy on it.", "train"];
       if (task.policy !== null) return [1, "The policy is on its way to the robot."];
       if (!task.counts.labels) return [1, "The robot is sending your demonstration."];
       if (task.blocked) return [1, `Training needs an operator: ${task.blocked}`];

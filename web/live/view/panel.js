@@ -64,19 +64,17 @@ export function createPanel({ pilot, control, commands, session, hint }) {
     verdict.hidden = !demonstrating || status.success !== undefined;
     update(noise, { "aria-pressed": session.noise });
     verdicts.forEach((each, index) => update(each, { "aria-pressed": session.success === (index === 0) }));
-    const seconds = (status?.steps ?? 0) / session.task.settings.fps;
-    if (demonstrating) setText(recorded, `${Math.floor(seconds)} s recorded${status.noise ? ", with noise" : ""}`);
+    const seconds = session.drivenSteps / session.task.settings.fps;
+    if (demonstrating) setText(recorded, `${Math.floor(seconds)} s driven${status.noise ? ", with noise" : ""}`);
     setText(note, demonstrating ? "Only a demonstration that you keep is stored." : noteOn(session));
-    control.render();
   };
   return { elements: [driving, demonstration], render };
 }
 
 /** @param {Session} session */
-function noteOn({ task, labelsBefore }) {
-  if (labelsBefore !== null)
-    return task.counts.labels > labelsBefore ? "Your last one is saved." : "The robot is sending your last one…";
-  return task.settings.loop.noise > 0
-    ? "Noise pushes the robot about, so that you show how to recover."
-    : "Drive an episode yourself. Noise needs loop.noise in the spec.";
+function noteOn({ task, keptAt }) {
+  if (keptAt !== null) return "You kept the last one. The robot sends it to the server.";
+  if (!task.settings.loop.noise) return "Drive an episode yourself. Noise needs loop.noise in the spec.";
+  if (task.policy === null) return "Drive an episode yourself. Noise needs a first policy.";
+  return "Noise pushes the robot about, so that you show how to recover.";
 }

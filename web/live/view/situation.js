@@ -10,6 +10,7 @@ const CAUSES = {
   silence: "The expert's commands stopped coming.",
   late: "The expert's commands came too late.",
   link: "It lost its connection while an expert drove.",
+  fault: "Its own program had a failure.",
   episode: "Its episode ended during a takeover.",
 };
 
@@ -73,7 +74,7 @@ export function explain(pilot, status) {
   if (status.mode === "expert") return loss ? { tone: "bad", title: "Stopping", detail: loss } : seen;
   const why = loss || cause;
   if (why) {
-    const until = demonstrating || !status.can_resume ? "someone drives it" : "someone resumes or drives it";
+    const until = demonstrating || !status.can_resume ? "someone drives it" : "someone resumes it";
     return { tone: "bad", title: "Stopped", detail: `${why} It stays stopped until ${until}.` };
   }
   if (demonstrating)

@@ -49,7 +49,7 @@ export function toDraft(spec) {
   for (const key of ["sampling", "history", "chunk", "augment"]) asObject(learner[key] ?? {}, `learner.${key}`);
   for (const { name, settings } of draft.fields)
     for (const key of ["crop", "resize"]) asObject(settings[key] ?? {}, `observation.${name}.${key}`);
-  for (const end of ["low", "high"]) {
+  for (const end of ["low", "high", "stop"]) {
     const bounds = draft.action[end];
     if (Array.isArray(bounds) && bounds[0] !== null && new Set(bounds).size === 1) draft.action[end] = [bounds[0]];
   }
@@ -60,8 +60,8 @@ export function toDraft(spec) {
 export function toSpec({ fields, action, loop, labeling, rest }) {
   const repeated = fields.find(({ name }, index) => fields.findIndex((other) => other.name === name) < index);
   if (repeated) throw new SyntaxError(`observation.${repeated.name}: two fields have this name`);
-  const bounds = ["low", "high"]
-    .filter((end) => action[end]?.length === 1 && action.size <= MOST_ACTION_VALUES)
+  const bounds = ["low", "high", "stop"]
+    .filter((end) => Array.isArray(action[end]) && action[end].length === 1 && action.size <= MOST_ACTION_VALUES)
     .map((end) => [end, Array.from({ length: action.size }, () => action[end][0])]);
   return {
     observation: Object.fromEntries(fields.map(({ name, settings }) => [name, settings])),

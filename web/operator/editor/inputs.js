@@ -46,6 +46,9 @@ export function inputsFor(settings, prefix) {
       list(key, { placeholder }, (item) => (item === "" ? null : Number.isFinite(Number(item)) ? Number(item) : item)),
 
     /** @param {string} key */
+    word: (key) => bind(h("input", { spellcheck: "false", placeholder: "None" }), key, (text) => text.trim()),
+
+    /** @param {string} key */
     text: (key) => bind(h("textarea", { rows: 3 }), key, String),
 
     /** @type {(key: string, choices: Parameters<typeof options>[0]) => HTMLSelectElement} the first is the default */

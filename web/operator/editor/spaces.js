@@ -97,11 +97,13 @@ export function actionControls({ action }) {
               "With commas between",
             ),
           ),
+          field("Stop action", inputs.word("stop"), "A choice, for live control"),
         ]
       : [
           field("Size", inputs.number("size", COUNT)),
           field("Lowest", inputs.numbers("low"), "One for all, or one each"),
           field("Highest", inputs.numbers("high"), "One for all, or one each"),
+          field("Stop action", inputs.numbers("stop"), "For live control"),
           ...namesAndUnits(inputs),
         ];
   return h("div", { class: "controls" }, typed(action, "action.", { continuous: {}, discrete: {} }, controls));

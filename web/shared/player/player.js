@@ -57,10 +57,13 @@ export function expertMarks(recording) {
   /** @type {import("./timeline.js").Mark[]} */
   const marks = [];
   for (let step = recording.first; step <= recording.last; step++) {
-    if (!recording.value("expert", step)) continue;
+    // Under live control `expert` marks the labels, which run ahead of the driving by the link's delay.
+    const controller = recording.value("controller", step);
+    const kind = [null, "expert", "stopped"][Number.isNaN(controller) ? recording.value("expert", step) : controller];
+    if (!kind) continue;
     const open = marks.at(-1);
-    if (open?.to === step - 1) open.to = step;
-    else marks.push({ from: step, to: step, kind: "expert" });
+    if (open?.to === step - 1 && open.kind === kind) open.to = step;
+    else marks.push({ from: step, to: step, kind });
   }
   return marks;
 }

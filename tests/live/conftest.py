@@ -1,5 +1,0 @@
-import os
-
-from harness import BUILD
-
-os.environ["DIRK_LIBRARY"] = str(BUILD / "libdirk.so")
