@@ -9,7 +9,7 @@ from playwright.sync_api import Page
 REACTION_S = 0.2
 READING_WORDS_PER_S = 4
 GLANCE_MS = 30
-STEERING_PER_OFFSET = 2.6
+STEERING_PER_OFFSET = 1.8
 CLOSE_ENOUGH = 0.08
 DRIFTING = 0.3
 LONGEST_WATCH_S = 10
@@ -18,7 +18,7 @@ CORRECTION_S = 1.5
 # The offset is that of the grey road's middle, some way up the picture: -1 at the left edge, and 1 at the right.
 LOOK = """() => {
     const canvas = document.querySelector("canvas");
-    const { data } = canvas.getContext("2d").getImageData(0, Math.round(0.6 * canvas.height), canvas.width, 1);
+    const { data } = canvas.getContext("2d").getImageData(0, Math.round(0.49 * canvas.height), canvas.width, 1);
     const road = [...Array(canvas.width).keys()].filter((x) => {
         const colour = data.slice(4 * x, 4 * x + 3);
         return Math.max(...colour) < 140 && Math.max(...colour) - Math.min(...colour) < 28;

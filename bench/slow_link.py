@@ -9,11 +9,12 @@ class SlowLink:
     def __init__(self, port: int, each_way_s: float) -> None:
         self._port, self._each_way_s = port, each_way_s
         self._loop = asyncio.new_event_loop()
-        self._listener = self._loop.run_until_complete(asyncio.start_server(self._join, "127.0.0.1", 0))
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        listening = asyncio.run_coroutine_threadsafe(asyncio.start_server(self._join, "127.0.0.1", 0), self._loop)
+        self._listener = listening.result()
         self.url = f"http://127.0.0.1:{self._listener.sockets[0].getsockname()[1]}"
 
     def __enter__(self) -> "SlowLink":
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:

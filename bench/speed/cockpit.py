@@ -38,8 +38,8 @@ def cockpit(session: Session, browser: Browser, added_s: float = 0) -> Iterator[
         command = [str(DIRK), "robot", "drive", "--live", "--seed", "0"]
         port = int(server.environment["DIRK_URL"].rpartition(":")[2])
         with (
-            subprocess.Popen(command, env=server.environment, stdout=subprocess.DEVNULL) as car,
             SlowLink(port, added_s / 2) as link,
+            subprocess.Popen(command, env=server.environment, stdout=subprocess.DEVNULL) as car,
         ):
             try:
                 while not server.client.request("GET", "/tasks")["tasks"]:
@@ -93,7 +93,9 @@ def first_steps_s(session: Session) -> float:
 
 def measure(session: Session) -> Iterator[Row]:
     if session.wants(DELAY, "60 Hz screen", PAGE):
-        note = "The page names a frame only once it is painted, so its delay includes the wait for the screen's refresh."
+        note = (
+            "The page names a frame only once it is painted, so its delay includes the wait for the screen's refresh."
+        )
         yield Row(DELAY, "60 Hz screen", PAGE, "ms", 1000 * delay_p99_s(session), at_most=20, note=note)
     if session.quick:
         return

@@ -34,11 +34,8 @@ static bool is_ending(void *context)
 static void *drive(void *context)
 {
     struct live_car *car = context;
-    const struct live_run run = {.speed = 1,
-                                 .episodes = EPISODES_IN_A_ROW,
-                                 .stopped = true,
-                                 .cancelled = is_ending,
-                                 .context = car};
+    const struct live_run run = {
+        .speed = 1, .episodes = EPISODES_IN_A_ROW, .stopped = true, .cancelled = is_ending, .context = car};
     dirk_error error;
     while (driver_run_live(&car->driver, &run, &error) == DIRK_OK)
         continue;

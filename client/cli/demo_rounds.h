@@ -12,7 +12,7 @@ struct demo {
     dirk_client_options connection; /* an operator's */
     const char *data_dir;
     bool json;
-    bool serve;      /* after the scripted rounds, go on until cancelled */
+    bool serve;     /* after the scripted rounds, go on until cancelled */
     bool only_live; /* with `serve`: leave out all but the live car */
 };
 

@@ -1,9 +1,4 @@
-import os
-
 import pytest
-from harness import BUILD
-
-os.environ["DIRK_LIBRARY"] = str(BUILD / "libdirk.so")
 
 
 @pytest.fixture

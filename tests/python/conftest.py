@@ -1,9 +1,7 @@
 import os
 
 import pytest
-from harness import BUILD, ROOT, vector_spec
-
-os.environ["DIRK_LIBRARY"] = str(BUILD / "libdirk.so")
+from harness import ROOT, vector_spec
 
 import dirk
 

@@ -1,7 +1,7 @@
 """Live robots with a camera, and the live page as its tests drive it.
 
-A busy machine can starve the page, and the robot then rightly stops. So whatever must happen is tried until it does, and
-whatever must never happen is asserted at every try.
+A busy machine can starve the page, and the robot then rightly stops. So what must happen is tried until it does, and
+what must never happen is asserted at every try.
 """
 
 import base64

@@ -86,7 +86,10 @@ def test_choices_are_held_by_key_pointer_or_cross(server, start_robot, open_cock
 
 def test_a_pad_is_driven_by_finger_or_stick(server, start_robot, open_cockpit):
     create_task(server, PLANE | {"stop": [50, 25]}, camera=False, labeling={"control": "pad"})
-    robot, cockpit = start_robot(proposed=[50, 25]), open_cockpit(has_touch=True, viewport={"width": 820, "height": 1180})
+    robot, cockpit = (
+        start_robot(proposed=[50, 25]),
+        open_cockpit(has_touch=True, viewport={"width": 820, "height": 1180}),
+    )
     cockpit.says("The policy is driving")
     devtools = cockpit.page.context.new_cdp_session(cockpit.page)
 

@@ -48,7 +48,8 @@ export function createCockpit(task, id, identity, signal, onTask) {
     mayTrain: identity.role === "operator",
     noise: false,
     success: undefined,
-    drivenSteps: 0, keptAt: null,
+    drivenSteps: 0,
+    keptAt: null,
   };
   const showHelp = () => showShortcuts(Object.values(commands), control, helpFor(control));
   const commands = createCommands({ pilot, screen, session, showHelp, changed: () => render() });
@@ -155,7 +156,9 @@ export function createCockpit(task, id, identity, signal, onTask) {
   });
   pilot.addEventListener("change", render);
   wheel.addEventListener("change", () => {
- drawnControl = ""; renderControl(); });
+    drawnControl = "";
+    renderControl();
+  });
   const onGamepad = listenForGrip({ root: element, control, pilot, wheel, signal });
   const briskness = wheel.springs.some(Boolean) ? STEERING_BRISKNESS : undefined;
   listen({

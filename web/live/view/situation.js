@@ -71,7 +71,8 @@ export function explain(pilot, status) {
     };
   }
   if (status.mode === "policy") return { ...seen, detail: "Hold Space to take over." };
-  if (status.mode === "expert") return loss ? { tone: "bad", title: "Stopping", detail: loss } : seen;
+  if (status.mode === "expert" && loss) return { tone: "bad", title: "Stopping", detail: loss };
+  if (status.mode === "expert") return { tone: "info", title: `Under the control of ${status.expert}` };
   const why = loss || cause;
   if (why) {
     const until = demonstrating || !status.can_resume ? "someone drives it" : "someone resumes it";
