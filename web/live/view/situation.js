@@ -4,6 +4,7 @@
 
 /** @typedef {{ tone: "" | "good" | "info" | "warn" | "bad", title: string, detail?: string }} Situation */
 
+const HOLD = matchMedia("(hover: none)").matches ? "Hold a control" : "Hold Space";
 const CAUSES = {
   ready: "",
   asked: "An expert stopped it.",
@@ -70,7 +71,7 @@ export function explain(pilot, status) {
       detail: "Keep the demonstration, or discard it.",
     };
   }
-  if (status.mode === "policy") return { ...seen, detail: "Hold Space to take over." };
+  if (status.mode === "policy") return { ...seen, detail: `${HOLD} to take over.` };
   if (status.mode === "expert" && loss) return { tone: "bad", title: "Stopping", detail: loss };
   if (status.mode === "expert") return { tone: "info", title: `Under the control of ${status.expert}` };
   const why = loss || cause;
@@ -79,7 +80,7 @@ export function explain(pilot, status) {
     return { tone: "bad", title: "Stopped", detail: `${why} It stays stopped until ${until}.` };
   }
   if (demonstrating)
-    return { tone: "warn", title: status.steps ? "Paused" : "Ready to record", detail: "Hold Space to drive." };
+    return { tone: "warn", title: status.steps ? "Paused" : "Ready to record", detail: `${HOLD} to drive.` };
   return {
     ...seen,
     detail: status.can_resume
