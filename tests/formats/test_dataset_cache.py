@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import time
 
 import pytest
 from harness import BUILD
@@ -99,3 +100,14 @@ def test_nothing_purged_stays_after_the_next_pull(scenario, pull, tmp_path, vers
     scenario.server.cli("export", "t", tmp_path / "out", "--force")
     assert not holds(tmp_path / "out", face)
     assert imported(scenario.server, tmp_path / "out", task="copy")["labels"] == 3
+
+
+def test_pruned_frames_stay_in_a_folder_that_has_them_and_reach_no_new_one(scenario, pull, tmp_path):
+    old = picture(200) + b"an old frame"
+    scenario.operator.put("/tasks/t", camera_spec() | {"loop": {"rollouts_per_round": 1000, "labels_per_round": 0}})
+    scenario.robot.put("/tasks/t/rollouts/r", filmed([old, picture(1)]))
+    pull()
+    scenario.operator.post("/tasks/t/prune", {"before": time.time() + 60})
+    assert pull()[1] == 0 and holds(tmp_path / "cache", old)
+    scenario.server.cli("export", "t", tmp_path / "out")
+    assert holds(tmp_path / "out", picture(1)) and not holds(tmp_path / "out", old)

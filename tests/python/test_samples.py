@@ -1,6 +1,8 @@
 """A dataset version as samples."""
 
+import copy
 import io
+import json
 import random
 
 import numpy as np
@@ -116,3 +118,30 @@ def test_the_cache_grows_and_an_open_version_stays_as_it_was(task, cache):
         dirk.Samples(folder)[0]
     with pytest.raises(dirk.FileError, match=r"manifest\.json"):
         dirk.Samples(cache)
+
+
+def test_a_damaged_manifest_is_named(task, cache):
+    task.upload({"state": np.zeros((3, 2))}, np.zeros((3, 1)), expert=True)
+    dirk.Samples(task)
+    (path,) = cache.glob("*/manifest.json")
+    whole = json.loads(path.read_text())
+    places = [[key] for key in ("task", "version", "spec", "rows", "experts", "sources", "rollouts")]
+    places += [["rollouts", 0, key] for key in ("id", "file", "steps", "rows", "previous", "next")]
+    places += [["rollouts", 0], ["spec", "observation"], ["spec", "observation", "state", "type"], ["spec", "action"]]
+    texts = [json.dumps(whole)[:-9], json.dumps(whole | {"experts": []}), json.dumps(whole | {"rows": 4})]
+    for *parents, key in places:
+        holder = damaged = copy.deepcopy(whole)
+        for parent in parents:
+            holder = holder[parent]
+        holder[key] = 0.5
+        texts.append(json.dumps(damaged))
+        del holder[key]
+        texts.append(json.dumps(damaged))
+    for text in texts:
+        path.write_text(text)
+        with pytest.raises(dirk.FileError, match=r"manifest\.json"):
+            dirk.Samples(path.parent)
+        try:
+            assert len(dirk.Samples(task)) == 3
+        except dirk.FileError as error:
+            assert f"Delete the cache {path.parent} " in str(error)

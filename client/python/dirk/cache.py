@@ -15,7 +15,11 @@ def open_pulled(pull: Callable[[Any, Any], None]) -> Folder:
     path, dataset = ctypes.create_string_buffer(native_worker.PATH_BYTES), ctypes.c_void_p()
     try:
         pull(path, ctypes.byref(dataset))
-        return Folder(os.fsdecode(path.value))
+        folder = os.fsdecode(path.value)
+        try:
+            return Folder(folder)
+        except errors.FileError as error:
+            raise errors.FileError(f"{error}. Delete the cache {folder} to fetch it again") from None
     finally:
         native_worker.dataset_free(dataset)
 

@@ -6,7 +6,7 @@ No file stays open between reads, so memory does not grow with what was read, an
 import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,12 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from . import errors
+
+INDEX = int | None
+MANIFEST_KEYS = {"task": str, "version": int, "spec": dict, "fps": int | float, "frames": bool, "rows": int}
+MANIFEST_KEYS |= {"experts": list, "sources": list, "rollouts": list}
+ROLLOUT_KEYS = {"id": str, "file": str, "steps": int, "first_row": int, "rows": int, "first_step": int}
+ROLLOUT_KEYS |= {"previous": INDEX, "next": INDEX, "success": bool | None}
 
 
 class Steps:
@@ -56,8 +62,11 @@ class Folder:
             self.manifest: dict[str, Any] = json.loads(file.read_bytes())
         if not isinstance(self.manifest, dict) or self.manifest.get("format") != "dirk-dataset":
             raise errors.InvalidError(f"{file}: is not the manifest of a dirk dataset")
+        with _reading(file):
+            _check_manifest(self.manifest)
         with _reading(self.path / "rows.safetensors") as file:
             self.rows: dict[str, NDArray[Any]] = safetensors.numpy.load_file(file)
+            _check_rows(self.rows, self.manifest)
         self.rollouts: list[dict[str, Any]] = self.manifest["rollouts"]
 
     @contextmanager
@@ -67,6 +76,41 @@ class Folder:
             file = safetensors.safe_open(path, "numpy")
         with file:
             yield Steps(file)
+
+
+def _check_keys(entry: Any, types: Mapping[str, Any], prefix: str = "") -> None:
+    for key, kind in types.items():
+        if not isinstance(entry, dict) or key not in entry or not isinstance(entry[key], kind):
+            raise ValueError(f"{prefix}{key} is missing or of the wrong type")
+
+
+def _check_manifest(manifest: dict[str, Any]) -> None:
+    _check_keys(manifest, MANIFEST_KEYS)
+    spec, rollouts, rows = manifest["spec"], manifest["rollouts"], 0
+    _check_keys(spec, {"observation": dict, "action": dict}, "spec.")
+    _check_keys(spec["action"], {"type": str}, "spec.action.")
+    for name, field in spec["observation"].items():
+        _check_keys(field, {"type": str}, f"spec.observation.{name}.")
+        sizes = ("width", "height") if field["type"] == "image" else ("size",)
+        _check_keys(field, dict.fromkeys(sizes, int | float), f"spec.observation.{name}.")
+    for index, entry in enumerate(rollouts):
+        _check_keys(entry, ROLLOUT_KEYS, f"rollouts[{index}].")
+        if entry["first_row"] != rows or entry["rows"] < 0:
+            raise ValueError(f"the rows of rollouts[{index}] do not follow those before it")
+        if not all(entry[key] is None or 0 <= entry[key] < len(rollouts) for key in ("previous", "next")):
+            raise ValueError(f"rollouts[{index}] joins a segment that is not there")
+        rows += entry["rows"]
+    if rows != manifest["rows"]:
+        raise ValueError(f"rows is {manifest['rows']}, but its rollouts have {rows}")
+
+
+def _check_rows(rows: dict[str, NDArray[Any]], manifest: dict[str, Any]) -> None:
+    for name in ("rollout", "step", "expert", "source", "action", "weight"):
+        if name not in rows or rows[name].shape[:1] != (manifest["rows"],):
+            raise ValueError(f"{name} does not have the {manifest['rows']} rows that manifest.json gives")
+    for name in ("rollout", "expert", "source"):
+        if ((rows[name] < 0) | (rows[name] >= len(manifest[f"{name}s"]))).any():
+            raise ValueError(f"a row's {name} is not among the {name}s of manifest.json")
 
 
 @contextmanager
