@@ -16,7 +16,8 @@ enum { ITEM_BYTES = 256, LISTED_BYTES = 260 };
 #define OBSERVED_NAMES PATTERNS("observation", "observations", "obs", "observation.*", "observations.*", "obs.*")
 #define EXPERT_NAMES                                                                                                   \
     PATTERNS("expert", "is_expert", "*.is_expert", "intervention", "interventions", "*.intervention",                  \
-             "is_intervention", "*.is_intervention", "human_intervention", "intervened", "takeover", "is_takeover")
+             "is_intervention", "*.is_intervention", "human_intervention", "intervened", "intervene_flag", "takeover", \
+             "is_takeover")
 #define MODE_NAMES PATTERNS("mode", "user?mode", "driv*?mode", "control?mode", "driver", "controller")
 #define LABEL_NAMES PATTERNS("expert[_. ]action*", "*.expert_action*")
 /* What a robot would not have when it acts, or what gives the action away. */

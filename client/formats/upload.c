@@ -35,10 +35,24 @@ static const char *spell_shape(const struct spec_field *field, char text[64])
     return text;
 }
 
+/* A recording that only numbers its choices cannot show those after the highest that it used. */
+static bool has_first_choices(const struct spec_action *mine, const struct spec_action *other)
+{
+    bool first = mine->discrete && other->discrete && mine->choices < other->choices;
+    for (size_t i = 0; first && i < json_array_size(mine->names); i++) {
+        const char *name = json_string_value(json_array_get(mine->names, i));
+        const char *same = json_string_value(json_array_get(other->names, i));
+        char index[24];
+        snprintf(index, sizeof index, "%zu", i);
+        first = strcmp(name, index) == 0 || (same && strcasecmp(name, same) == 0);
+    }
+    return first;
+}
+
 static dirk_status check_fit(const struct spec *ours, const struct spec *theirs, dirk_error *error)
 {
     const struct spec_action *mine = &ours->action, *other = &theirs->action;
-    if (mine->size != other->size || mine->choices != other->choices)
+    if (mine->size != other->size || (mine->choices != other->choices && !has_first_choices(mine, other)))
         return FAIL(error, DIRK_CONFLICT, "its action has %ld %s, but the task's has %ld %s",
                     (long)(mine->discrete ? mine->choices : mine->size), mine->discrete ? "choices" : "values",
                     (long)(other->discrete ? other->choices : other->size), other->discrete ? "choices" : "values");

@@ -1,13 +1,15 @@
 """Recordings made by each format's own writer, read by dirk."""
 
 import json
+import warnings
 
 import datasets
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
-from minari.data_collector import EpisodeBuffer
+from minari.data_collector import DataCollector, EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 from recordings import RED, near, picture, read
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
@@ -86,6 +88,30 @@ def test_minari_bounds_and_combined_choices(tmp_path, storage):
     choices = np.array([[0, 2], [1, 0], [1, 2]])
     result = save_minari(tmp_path / "b", box, spaces.MultiDiscrete([2, 3]), states, choices, data_format=storage)
     assert [result.action["names"][index] for index in result.all("action")[:3]] == ["0 2", "1 0", "1 2"]
+
+
+@pytest.mark.parametrize("storage", ["hdf5", "arrow", "parquet"])
+def test_takeovers_that_minaris_collector_recorded(tmp_path, monkeypatch, storage):
+    class Takeovers(gymnasium.Wrapper):
+        def reset(self, **options):
+            self.steps = 0
+            return self.env.reset(**options)[0], {"is_intervention": False, "teleop_action": np.float32([0])}
+
+        def step(self, action):
+            self.steps += 1
+            action = np.float32([self.steps / 4]) if self.steps in (2, 3) else action
+            return *self.env.step(action)[:4], {"is_intervention": self.steps in (2, 3), "teleop_action": action}
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = DataCollector(Takeovers(gymnasium.make("Pendulum-v1")), record_infos=True, data_format=storage)
+    env.reset()
+    for _ in range(4):
+        env.step(np.float32([-1]))
+    with warnings.catch_warnings(action="ignore"):  # of the author and the like
+        env.create_dataset("takeovers-v0")
+    result = read("hdf5", tmp_path / "takeovers-v0")
+    assert result.all("expert").tolist() == [False, True, True, False]
+    assert result.all("action").tolist() == [[-1], [0.5], [0.75], [-1]]
 
 
 def test_imitations_hugging_face_dataset(tmp_path):

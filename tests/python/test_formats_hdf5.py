@@ -231,9 +231,26 @@ def test_d4rl_episodes_end_where_the_file_shows_it(tmp_path, marks, lengths):
         ("actions", "observations", "infos/is_intervention"),
         ("action", "observations/qpos", "is_intervention"),
         ("data/demo_0/actions", "data/demo_0/obs/state", "data/demo_0/takeover"),
+        ("data/demo_0/actions", "data/demo_0/obs/state", "data/demo_0/infos/Intervention"),
     ],
 )
 def test_each_layout_heeds_a_flag_of_who_drove(tmp_path, keys):
     values = np.ones((3, 2)), np.zeros((3, 2)), [False, True, False]
     result = read("hdf5", save(tmp_path / "a.hdf5", dict(zip(keys, values, strict=True))))
     assert result.all("expert").tolist() == [False, True, False]
+
+
+def test_a_later_file_may_use_fewer_choices_than_its_task(tmp_path, start_server):
+    server = with_python(start_server("--launcher", "none"))
+
+    def run(actions, *flags):
+        path = save(tmp_path / f"{actions}.h5", {"actions": actions, "observations": np.ones((len(actions), 2))})
+        return server.cli("import", path, "--task", "t", *flags, check=False).stderr
+
+    run([0, 2], "--choices", "left,right,up,down")
+    run([1, 0])
+    run([3])
+    assert "its action has 5 choices, but the task's has 4" in run([4])
+    assert "its action has 2 choices" in run([1], "--choices", "up,down")
+    assert "integer from 0 to 1" in run([2], "--choices", "left,right")
+    assert [row["action"] for row in server.operator.rows("t")] == [0, 2, 1, 0, 3]

@@ -39,11 +39,13 @@ def save_table(path, table):
     pq.write_table(table, path)
 
 
-def dataset(root, version="v3.0", features=None, columns=None, video=False, lengths=(4, 6)):
+def dataset(root, version="v3.0", features=None, columns=None, video=False, lengths=(4, 6), indexes=None):
     """`columns` replace the usual ones, and None takes one away."""
     episodes, total = np.repeat(range(len(lengths)), lengths), sum(lengths)
     starts = np.cumsum([0, *lengths]).tolist()
     numbers = np.arange(total) - np.take(starts, episodes)
+    indexes = indexes or range(len(lengths))
+    episodes = np.take(indexes, episodes)
     values = {"action": [[step, -step] for step in np.arange(total, dtype=float)]}
     values |= {"observation.state": [[step / 2, 1.0] for step in range(total)]}
     values |= {"timestamp": numbers / FPS, "frame_index": numbers, "episode_index": episodes, **(columns or {})}
@@ -51,12 +53,14 @@ def dataset(root, version="v3.0", features=None, columns=None, video=False, leng
     declared = dict.fromkeys(table.schema.names, VECTOR) | (features or {})
     declared |= {CAMERA: {"dtype": "video", "shape": [3, 32, 48]}} if video else {}
     info = {"codebase_version": version, "fps": FPS, "chunks_size": 1, "features": declared}
-    entries = [{"episode_index": n, "length": length, "tasks": [f"Task {n}"]} for n, length in enumerate(lengths)]
+    entries = [
+        {"episode_index": indexes[n], "length": length, "tasks": [f"Task {n}"]} for n, length in enumerate(lengths)
+    ]
     (root / "meta").mkdir(parents=True)
     if version == "v3.0":
-        for entry, start in zip(entries, starts, strict=False):
+        for n, entry in enumerate(entries):
             entry |= {f"{kind}/{part}_index": 0 for kind in ("data", f"videos/{CAMERA}") for part in ("chunk", "file")}
-            entry[f"videos/{CAMERA}/from_timestamp"] = (start + 5 * entry["episode_index"]) / FPS
+            entry[f"videos/{CAMERA}/from_timestamp"] = (starts[n] + 5 * n) / FPS
         save_table(root / "meta/episodes/chunk-000/file-000.parquet", pa.Table.from_pylist(entries))
         save_table(root / "data/chunk-000/file-000.parquet", table)
         if video:  # with the frames of a deleted episode between the two
@@ -65,10 +69,10 @@ def dataset(root, version="v3.0", features=None, columns=None, video=False, leng
         info["data_path"] = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
         info["video_path"] = "videos/{video_key}/episode_{episode_index:06d}.mp4"
         (root / "meta/episodes.jsonl").write_text("\r\n\r\n".join(map(json.dumps, entries)), "utf-8-sig")
-        for n, length in enumerate(lengths):
-            save_table(root / f"data/chunk-{n:03d}/episode_{n:06d}.parquet", table.slice(starts[n], length))
+        for n, index in enumerate(indexes):
+            save_table(root / f"data/chunk-{index:03d}/episode_{index:06d}.parquet", table.slice(starts[n], lengths[n]))
             if video:
-                save_video(root / f"videos/{CAMERA}/episode_{n:06d}.mp4", range(starts[n], starts[n + 1]))
+                save_video(root / f"videos/{CAMERA}/episode_{index:06d}.mp4", range(starts[n], starts[n + 1]))
     (root / "meta/info.json").write_text(json.dumps(info))
     return root
 
@@ -206,3 +210,30 @@ def test_numbers_in_the_metadata_may_have_a_point_but_must_be_numbers(tmp_path):
     assert read("lerobot", tmp_path).lengths == [6]
     entries.write_text('{"episode_index": 1, "length": null}')
     assert refusal("lerobot", tmp_path) == f"{entries}: length is null, and must be a whole number"
+
+
+@pytest.mark.parametrize("version", ["v2.1", "v3.0"])
+def test_several_cameras_results_and_episodes_that_do_not_start_at_zero(tmp_path, version):
+    columns = {"next.reward": [[step] for step in range(10)], "next.done": np.isin(range(10), (3, 9))}
+    columns |= {"next.success": np.arange(10) == 3, "next.image": [{"bytes": encoded(picture(RED))}] * 10}
+    wrist = "observation.images.wrist"
+    features = {wrist: {"dtype": "video"}, "next.image": {"dtype": "image"}}
+    root = dataset(tmp_path, version, features, columns, video=True, indexes=(7, 1002))
+    for number, (index, steps) in enumerate({7: range(20, 24), 1002: range(24, 30)}.items()):
+        name = f"chunk-000/file-{number:03d}" if version == "v3.0" else f"episode_{index:06d}"
+        save_video(root / f"videos/{wrist}/{name}.mp4", steps)
+    if version == "v3.0":  # each camera starts a new file when its own is full
+        entries = root / "meta/episodes/chunk-000/file-000.parquet"
+        table = pq.read_table(entries)
+        for key, values in {"chunk_index": [0, 0], "file_index": [0, 1], "from_timestamp": [0.0, 0.0]}.items():
+            table = table.append_column(f"videos/{wrist}/{key}", [values])
+        save_table(entries, table)
+    result = read("lerobot", root)
+    assert [(each.name, each.metadata["success"]) for each in result.rollouts] == [
+        ("episode_000007", "true"),
+        ("episode_001002", "false"),
+    ]
+    assert result.lengths == [4, 6] and result.all("reward").tolist() == list(range(10))
+    assert {name for name, field in result.fields.items() if field.get("policy", True)} == {"state", "front", "wrist"}
+    assert near(result.colours("front"), [shade(step) for step in range(10)], 4)
+    assert near(result.colours("wrist"), [shade(step) for step in range(20, 30)], 4)

@@ -4,6 +4,7 @@ import json
 
 import h5py
 import numpy as np
+import pytest
 from recordings import read, refusal
 
 BOX = {"type": "Box", "dtype": "float32", "shape": [2], "low": [-1, -1], "high": [1, 1]}
@@ -49,3 +50,28 @@ def test_a_damaged_space_is_named(tmp_path):
     (tmp_path / "main_data.hdf5").touch()
     (tmp_path / "metadata.json").write_text('{"action_space": "{", "observation_space": "{}"}')
     assert "its metadata's action_space: Expecting" in refusal("hdf5", tmp_path)
+
+
+def with_infos(folder, **infos):
+    with h5py.File(dataset(folder) / "data/main_data.hdf5", "a") as file:
+        for episode in file.values():
+            episode.update({f"infos/{key}": values for key, values in infos.items()})
+    return folder
+
+
+@pytest.mark.parametrize("flags", [[True, False, True], [0, 1]], ids=["after the reset's", "one a step"])
+def test_a_flag_in_the_infos_says_who_drove(tmp_path, flags):
+    with_infos(tmp_path, is_intervention=flags, clutch=[0, 1, 0], time=["a", "b", "c"])
+    assert read("hdf5", tmp_path).all("expert").tolist() == [False, True] * 11
+    assert read("hdf5", tmp_path, "--expert=clutch").all("expert").tolist() == [True, False] * 11
+    assert read("hdf5", tmp_path, "--expert=all").all("expert").all()
+    assert "have no pedal, only: infos/clutch" in refusal("hdf5", tmp_path, "--expert=pedal")
+
+
+def test_a_flag_that_does_not_line_up_is_refused(tmp_path):
+    assert "infos/intervened has 1 entries, but there are 2" in refusal("hdf5", with_infos(tmp_path, intervened=[1]))
+
+
+def test_the_label_is_what_the_expert_did_and_not_what_the_policy_offered(tmp_path):
+    result = read("hdf5", with_infos(tmp_path, is_intervention=[0, 0, 1], teleop_action=[0, 0, 8]))
+    assert result.all("action")[-2:].tolist() == [10, 3] and "infos/teleop_action" in result.notes

@@ -39,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     read.add_argument("format", choices=READERS)
     read.add_argument("path", type=Path)
     read.add_argument("--no-images", action="store_true")
-    for flag in ("--observation", "--images", "--action"):
+    for flag in ("--observation", "--images", "--action", "--choices"):
         read.add_argument(flag, type=_items, action="extend", default=[])
     for flag in ("--expert", "--reward", "--mask"):
         read.add_argument(flag)

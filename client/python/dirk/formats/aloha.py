@@ -37,7 +37,7 @@ def _steps(recording: Recording, path: Path) -> Iterator[Steps]:
 
 
 def read(path: Path, files: list[Path], options: Options) -> Recording:
-    recording = Recording("ALOHA", path, options, ("action", "expert", "reward", "channels"))
+    recording = Recording("ALOHA", path, options, ("action", "choices", "expert", "reward", "channels"))
     recording.encoded_channels = "bgr"  # the recorder hands RGB to OpenCV's encoder, which expects BGR
     with hdf5.opened(files[0]) as file:
         recording.fps = next((float(file.attrs[key]) for key in ("fps", "frame_rate") if key in file.attrs), None)

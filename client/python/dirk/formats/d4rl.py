@@ -63,6 +63,6 @@ def _steps(recording: Recording, path: Path) -> Iterator[Steps]:
 
 
 def read(path: Path, files: list[Path], options: Options) -> Recording:
-    recording = Recording("D4RL", path, options, ("action", "expert", "reward", "channels"))
+    recording = Recording("D4RL", path, options, ("action", "choices", "expert", "reward", "channels"))
     recording.steps = lambda: (block for each in files for block in _steps(recording, each))
     return recording

@@ -120,13 +120,13 @@ def _steps(recording: Recording, path: Path) -> Iterator[Steps]:
 
 
 def read(path: Path, options: Options) -> Recording:
-    recording = Recording("imitation", path, options, ["channels"])
+    recording = Recording("imitation", path, options, ["choices", "channels"])
     parts = [path]
     if path.is_dir() and not (path / "state.json").exists():  # such as DAgger's demos/round-000/…
         found = [within(path, file) for file in find(path, "**/state.json", "**/*.npz") if not file.is_dir()]
         parts = [file.parent if file.name == "state.json" else file for file in found]
     if not parts:
         raise errors.NotFoundError(f"{path}: has no .npz file or Hugging Face dataset. {PICKLE_ADVICE}")
-    recording.note("Left out", "infos")
+    recording.note("The infos are pickled and are not read, so every step is a label")
     recording.steps = lambda: (block for part in parts for block in _steps(recording, part))
     return recording

@@ -230,7 +230,7 @@ def read(root: Path, options: Options) -> Recording:
     if not isinstance(info.get("fps"), int | float) or not 0 < info["fps"] < math.inf:
         raise errors.InvalidError(f"{path}: fps is {json.dumps(info.get('fps'))}, and must be a number above 0")
     info["chunks_size"] = _count(info, "chunks_size", path) if info.get("chunks_size") else FILES_PER_CHUNK
-    recording = Recording(f"LeRobot {version}", root, options, ("action", "expert", "reward"))
+    recording = Recording(f"LeRobot {version}", root, options, ("action", "choices", "expert", "reward"))
     with reading(root / "meta"):
         recording.fps = info["fps"]
         if (root / ORIGIN_FILE).exists():

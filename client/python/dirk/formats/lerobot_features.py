@@ -11,6 +11,7 @@ from .files import listed
 from .recording import EVERY_STEP, Recording, who_drove
 
 BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index", "next.done", "next.truncated")
+FUTURE = ("next.", "next_")  # what a robot cannot know yet
 DTYPES = r"[a-z][a-z0-9_\[\]]*"
 REWARDS, SUCCESSES = ("next.reward", "reward"), ("next.success", "success", "is_success")
 
@@ -98,11 +99,13 @@ class Features:
             recording.note(LEFT_OUT_DEPTH, name)
         elif visual:
             (self.videos if feature["dtype"] == "video" else self.images)[key] = name
+            if key.startswith(FUTURE):
+                recording.hidden.add(name)
         elif not feature["dtype"].startswith(("float", "double", "int", "uint", "bool")):
             recording.note("Left out, as they are not numbers", name)
         else:
             self.arrays[key] = name
             recording.value_names[name] = self._names(key)
             prefixed = any(other.startswith("observation.") and "state" in other for other in self._declared)
-            if not key.startswith("observation") and (prefixed or key.startswith("next.") or "state" not in key):
+            if not key.startswith("observation") and (prefixed or key.startswith(FUTURE) or "state" not in key):
                 recording.hidden.add(name)

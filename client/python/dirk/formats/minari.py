@@ -1,5 +1,6 @@
 """Minari's datasets, in HDF5, Arrow or Parquet. Spaces become fields and actions as dirk.gym makes them."""
 
+import contextlib
 import itertools
 import json
 import math
@@ -12,14 +13,16 @@ import numpy as np
 from .. import errors
 from . import origin
 from .columns import Column, Columns, is_picture, rows, side_by_side
-from .files import find, in_order, read_json, reading, within
-from .recording import SOLE_FIELD, Array, Episode, Options, Recording, Steps
+from .files import find, in_order, listed, read_json, reading, within
+from .recording import EVERY_STEP, SOLE_FIELD, Array, Episode, Options, Recording, Steps, who_drove
 from .survey import LARGEST_VALUE, MAX_CHOICES
 
 Space = dict[str, Any]
 Leaves = dict[str, Space]  # by path, such as observations/arm/0
 Stored = tuple[str, dict[str, Column], Any]  # an episode's place, its columns by path, and what dirk said of it
 HDF5_FILE, METADATA_FILE = "main_data.hdf5", "metadata.json"
+# A wrapper that lets an expert take over replaces the action after the collector has seen it, and reports it here.
+EXPERT_ACTIONS = ("infos/intervene_action", "infos/teleop_action", "infos/action_intervention")
 
 
 def data_folder(path: Path) -> Path | None:
@@ -121,6 +124,36 @@ def _action(recording: Recording, leaves: Leaves) -> Callable[[dict[str, Column]
     return lambda stored: {path: stored[path] for path in leaves}
 
 
+def _info(stored: dict[str, Column], key: str) -> Array:
+    """What each step returned. The collector puts the info of the reset before those."""
+    steps = next(column.shape[0] for path, column in stored.items() if path.startswith("actions"))
+    values: Array = stored[key][:]
+    if len(values) - steps not in (0, 1):
+        raise ValueError(f"{key} has {len(values)} entries, but there are {steps} actions")
+    return values[len(values) - steps :]
+
+
+def _expert(recording: Recording, stored: dict[str, Column]) -> Array | None:
+    chosen, infos = recording.options.expert, [key for key in stored if key.startswith("infos/")]
+    keys = [key for key in infos if chosen in (key, key.removeprefix("infos/"))] if chosen else who_drove(infos)
+    if chosen and chosen != EVERY_STEP and not keys:
+        raise ValueError(f"its infos have no {chosen}, only: {listed(infos, 40) or 'none'}")
+    if keys:
+        recording.note("Who drove is read from", keys[0])
+    return _info(stored, keys[0]) if keys else None
+
+
+def _take_experts_actions(recording: Recording, stored: dict[str, Column], expert: Array) -> None:
+    key = next((key for key in EXPERT_ACTIONS if key in stored), None)
+    if key is None or not expert.any():
+        return
+    theirs, offered = rows(_info(stored, key)), stored.get("actions")
+    if offered is None or theirs.shape != rows(offered[:]).shape:
+        raise ValueError(f"{key} is not shaped like the actions, so the expert's action is in doubt")
+    stored["actions"] = np.where(rows(expert) != 0, theirs, rows(offered[:]))
+    recording.note("Where an expert drove, the action is read from", key)
+
+
 def _hdf5_episodes(path: Path, metadata: dict[str, Any]) -> Iterator[Stored]:
     from . import hdf5
 
@@ -128,7 +161,7 @@ def _hdf5_episodes(path: Path, metadata: dict[str, Any]) -> Iterator[Stored]:
     with hdf5.opened(path) as file:
         for name in in_order(file):
             where, ours = f"{path}: {name}", origin.KEY in metadata
-            found = hdf5.datasets(file[name], where, skip=[] if ours else ["infos"])
+            found = hdf5.datasets(file[name], where)
             columns = {key.replace("/_index_", "/"): column for key, column in found.items()}
             yield where, columns, file[name].attrs.get(origin.KEY) if ours else None
 
@@ -143,6 +176,10 @@ def _arrow_episodes(folder: Path, metadata: dict[str, Any]) -> Iterator[Stored]:
         if isinstance(values, pa.StructArray):
             for member in values.type:
                 add(columns, f"{path}/{member.name}", values.field(member.name))
+        elif path.startswith("infos"):
+            with contextlib.suppress(ValueError):  # they may hold anything, and few are used
+                columns[path] = to_numpy(values, path)
+            columns.setdefault(path, np.full(len(values), np.nan))
         else:  # all but the observations are padded to the observations' length
             columns[path] = to_numpy(values if path.startswith("observations") else values[:-1], path)
 
@@ -155,7 +192,7 @@ def _arrow_episodes(folder: Path, metadata: dict[str, Any]) -> Iterator[Stored]:
                 pa.ipc.open_file(p).read_all() if p.suffix == ".arrow" else pq.ParquetFile(p).read() for p in paths
             )
             table, columns = pa.concat_tables(tables), dict[str, Column]()
-            for name in ("observations", "actions", "rewards"):
+            for name in ("observations", "actions", "rewards", *{"infos"} & set(table.column_names)):
                 add(columns, name, table[name].combine_chunks())
         yield str(paths[0]), columns, None
 
@@ -170,7 +207,7 @@ def _metadata(folder: Path, path: Path) -> dict[str, Any]:
 
 
 def read(folder: Path, options: Options, path: Path | None = None) -> Recording:
-    recording = Recording("Minari", folder, options, ["channels"])
+    recording = Recording("Minari", folder, options, ["expert", "channels"])
     path = path or folder / HDF5_FILE
     metadata = _metadata(folder, path)
     if not {"observation_space", "action_space"} <= metadata.keys():
@@ -192,7 +229,12 @@ def read(folder: Path, options: Options, path: Path | None = None) -> Recording:
                 origin.restore_episode(episode, said)
                 others = {"reward": stored.get("rewards") if origin.has_rewards(episode) else None}
                 for name, key in (("executed", origin.EXECUTED), ("time", "time")):
-                    others[name] = stored[f"infos/{key}"][:-1] if f"infos/{key}" in stored else None
+                    others[name] = (
+                        stored[f"infos/{key}"][:-1] if recording.origin and f"infos/{key}" in stored else None
+                    )
+                others["expert"] = expert = _expert(recording, stored)
+                if expert is not None:
+                    _take_experts_actions(recording, stored, expert)
                 observation = {name: _flattened(leaves, stored) for name, leaves in fields.items()}
                 columns = Columns(pick_action(stored), observation, others)
                 yield from columns.blocks(recording, episode, 0, columns.count(where))
@@ -201,6 +243,6 @@ def read(folder: Path, options: Options, path: Path | None = None) -> Recording:
                 f"{path}: has {count} episodes, but its metadata says {metadata['total_episodes']}"
             )
 
-    recording.note("Left out", "infos")
+    recording.note("Left out", "infos, but for a flag of who drove")
     recording.steps = steps
     return recording

@@ -24,6 +24,7 @@ INTERVENTIONS = (
     "is_intervention",
     "human_intervention",
     "intervened",
+    "intervene_flag",
     "takeover",
     "is_takeover",
     "is_expert",
@@ -36,6 +37,7 @@ class Options:
     observation: list[str] = field(default_factory=list)
     images: list[str] = field(default_factory=list)  # more of `observation`
     action: list[str] = field(default_factory=list)
+    choices: list[str] = field(default_factory=list)
     expert: str | None = None
     reward: str | None = None
     fps: float | None = None
@@ -77,7 +79,7 @@ def identifier(text: str) -> str:
 
 def who_drove(keys: Iterable[str]) -> list[str]:
     """The keys that flag an expert's steps, such as complementary_info.is_intervention. The plainest is first."""
-    return sorted((key for key in keys if re.split("[./]", key)[-1] in INTERVENTIONS), key=len)
+    return sorted((key for key in keys if re.split("[./]", key)[-1].lower() in INTERVENTIONS), key=len)
 
 
 def unique(name: str, taken: Container[str]) -> str:
@@ -102,6 +104,8 @@ class Recording:
         self.fps: float | None = None
         self.encoded_channels = "rgb"  # the order that its JPEGs and PNGs decode to
         self.action: dict[str, Any] = {}  # what the format declares of the action's spec
+        if options.choices:
+            self.action = {"type": "discrete", "names": options.choices}
         self.value_names: dict[str, list[str]] = {}  # by field
         self.hidden: set[str] = set()  # fields that are no observations
         self.spoiled: set[str] = set()  # those of them that cannot be stored

@@ -107,7 +107,7 @@ def _steps(recording: Recording, path: Path) -> Iterator[Steps]:
 
 
 def read(path: Path, files: list[Path], options: Options) -> Recording:
-    recording = Recording("robomimic", path, options, ("action", "expert", "reward", "mask", "channels"))
+    recording = Recording("robomimic", path, options, ("action", "choices", "expert", "reward", "mask", "channels"))
     with hdf5.opened(files[0]) as file:
         recording.fps = _fps(file["data"])
         origin.restore_task(recording, file["data"].attrs.get(origin.KEY))

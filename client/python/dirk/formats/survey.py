@@ -116,7 +116,10 @@ class _Surveyor:
         ):
             self.choices = max(self.choices, int(action.max()) + 1)
         elif declared.get("type") == "discrete":
-            raise errors.InvalidError(f"{block.episode.where}: an action is not one of the {limit} declared choices")
+            raise errors.InvalidError(
+                f"{block.episode.where}: an action is not one of the {limit} declared choices, "
+                f"stored as one integer from 0 to {limit - 1}"
+            )
         else:
             self.choices = None
 
@@ -192,7 +195,10 @@ class _Surveyor:
         if declared.get("type") == "discrete":
             return declared
         if self.choices and "type" not in declared:
-            self.recording.note(f"The actions are whole numbers, and are taken as {self.choices} discrete choices")
+            self.recording.note(
+                f"The actions are whole numbers, and are taken as {self.choices} discrete choices; "
+                "if there are more, --choices names them all"
+            )
             return {"type": "discrete", "names": [str(choice) for choice in range(self.choices)]}
         bounds = {side: declared[side] for side in ("low", "high") if len(declared.get(side, ())) == size}
         return {"type": "continuous", "size": size, **bounds, **_usable_names(declared.get("names"), size)}
