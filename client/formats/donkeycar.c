@@ -164,6 +164,11 @@ dirk_status donkeycar_read(struct episodes *episodes, const char *path, dirk_err
     if (tub.unusable_records)
         import_note(episodes->import, "%s: %zu records are left out, being damaged or without an action or a frame.",
                     path, tub.unusable_records);
+    if (tub.records_of_unknown_mode)
+        import_note(episodes->import,
+                    "%s: %zu records are not labels, as their user/mode, such as \"%s\", is none of user, local_angle "
+                    "and local. If an expert drove them, change it to user.",
+                    path, tub.records_of_unknown_mode, tub.unknown_mode);
     for (size_t i = 0; i < tub.group_count; i++)
         json_decref(tub.groups[i].inputs);
     json_decref(tub.inputs);

@@ -15,8 +15,8 @@ struct tub {
     size_t group_count;
     bool declared, broken; /* broken: the next record does not follow on from the last */
     int64_t index;
-    char session[64];
-    size_t deleted_records, unusable_records;
+    char session[64], unknown_mode[32]; /* the first such */
+    size_t deleted_records, unusable_records, records_of_unknown_mode;
 };
 
 int tub_compare_indexes(const void *left, const void *right);

@@ -133,6 +133,14 @@ static bool declares_camera(const struct tub *tub)
     return declared;
 }
 
+static void count_unknown_mode(struct tub *tub, const char *mode)
+{
+    bool known =
+        strcasecmp(mode, "user") == 0 || strcasecmp(mode, "local") == 0 || strcasecmp(mode, "local_angle") == 0;
+    if (!known && tub->records_of_unknown_mode++ == 0)
+        snprintf(tub->unknown_mode, sizeof tub->unknown_mode, "%s", mode);
+}
+
 dirk_status tub_add_record(struct tub *tub, struct sheet *sheet, int64_t index, dirk_error *error)
 {
     bool follows = !tub->broken && index == tub->index + 1, found = false;
@@ -154,6 +162,7 @@ dirk_status tub_add_record(struct tub *tub, struct sheet *sheet, int64_t index, 
         return error_prefix(error, "%s", tub->path);
     tub->declared = true;
     tub->broken = false;
+    count_unknown_mode(tub, mode);
     const char *session = cell(sheet, "_session_id");
     if (!follows || strncmp(session, tub->session, sizeof tub->session - 1) != 0 ||
         episodes_interrupted(tub->episodes, clock, EPISODES_MAX_GAP_S)) {

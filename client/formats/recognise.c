@@ -65,7 +65,7 @@ static enum kind kind_of_file(const char *path)
              (starts_with(&file, "PK\3\4") && memmem(file.data, file.size < 256 ? file.size : 256, ".npy", 4)))
         kind = KIND_IMITATION;
     else if (!memchr(file.data, 0, file.size < TEXT_PROBE_BYTES ? file.size : TEXT_PROBE_BYTES) ||
-             paths_has_suffix(path, LOG_SUFFIXES))
+             paths_has_suffix(path, LOG_SUFFIXES) || paths_has_suffix(path, SUFFIXES("txt", "json", "log")))
         kind = udacity_recognises(path) ? KIND_UDACITY : KIND_LOG;
     mapped_file_close(&file);
     return kind;

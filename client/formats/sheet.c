@@ -20,7 +20,9 @@ dirk_status sheet_open(struct sheet *sheet, const char *path, dirk_error *error)
     if (size >= 3 && memcmp(sheet->at, "\xef\xbb\xbf", 3) == 0)
         sheet->at += 3;
     if (memchr(sheet->file.data, 0, size < TEXT_PROBE_BYTES ? size : TEXT_PROBE_BYTES))
-        return FAIL(error, DIRK_INVALID, "%s: is not UTF-8 text; if it is UTF-16 or a workbook, save it as UTF-8 CSV",
+        return FAIL(error, DIRK_INVALID,
+                    "%s: is not UTF-8 text. If it is UTF-16 (\"Unicode text\") or a workbook, save it as \"CSV UTF-8\" "
+                    "in Excel, or with -Encoding utf8 in PowerShell",
                     path);
     sheet->json = sheet_start_json(sheet);
     return sheet->json ? DIRK_OK : sheet_start_csv(sheet, error);

@@ -55,6 +55,8 @@ size_t sheet_find(const struct sheet *sheet, const char *name);
 
 /* "" if it is empty or null, or for NO_COLUMN. Borrowed, until the next record. */
 const char *sheet_cell(const struct sheet *sheet, size_t column);
+/* Gives a CSV record's cell `last` the text from `first` on, for a value with delimiters that was not quoted. */
+void sheet_join_cells(struct sheet *sheet, size_t first, size_t last);
 /* A name that dirk wrote, without the apostrophe that keeps a spreadsheet from running it. */
 const char *sheet_plain_text(const struct sheet *sheet, size_t column);
 /* How many numbers the cell holds, counting NaN, true and false; 0 if it holds anything else. */

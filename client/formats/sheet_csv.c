@@ -116,6 +116,16 @@ dirk_status sheet_split_record(struct sheet *sheet, bool *found, dirk_error *err
     return DIRK_OK;
 }
 
+void sheet_join_cells(struct sheet *sheet, size_t first, size_t last)
+{
+    size_t *offsets = (size_t *)sheet->offsets.data;
+    for (size_t i = first; i < last; i++) {
+        char *next = (char *)sheet->text.data + offsets[i + 1], *end = strchr(sheet_cell(sheet, i), 0);
+        *end = memchr(end, sheet->delimiter, (size_t)(next - end)) ? ' ' : sheet->delimiter; /* split_plain's NUL */
+    }
+    offsets[last] = offsets[first];
+}
+
 bool sheet_is_comment(const struct sheet *sheet)
 {
     return *sheet_cell(sheet, 0) == '#' && sheet_cell(sheet, 0)[1] != 'N'; /* but for a spreadsheet's #N/A and #NUM! */

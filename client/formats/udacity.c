@@ -62,7 +62,17 @@ static size_t find_cameras(const struct sheet *sheet, struct layout *layout)
     return layout->cameras[CENTER] == NO_COLUMN ? 0 : after;
 }
 
-static dirk_status lay_out(const struct sheet *sheet, bool by_header, struct layout *layout, dirk_error *error)
+/* A row's images are in one folder, so the commas in its name split each path into as many cells. */
+static void join_paths(struct sheet *sheet, const size_t cameras[CAMERAS])
+{
+    bool in_order = cameras[CENTER] < cameras[LEFT] && cameras[LEFT] < cameras[RIGHT] && cameras[RIGHT] != NO_COLUMN;
+    size_t commas = cameras[LEFT] - cameras[CENTER] - 1;
+    if (in_order && commas <= cameras[CENTER] && commas == cameras[RIGHT] - cameras[LEFT] - 1)
+        for (size_t i = 0; i < CAMERAS; i++)
+            sheet_join_cells(sheet, cameras[i] - commas, cameras[i]);
+}
+
+static dirk_status lay_out(struct sheet *sheet, bool by_header, struct layout *layout, dirk_error *error)
 {
     size_t first = find_cameras(sheet, layout), end = sheet->cells;
     if (first == 0)
@@ -84,6 +94,7 @@ static dirk_status lay_out(const struct sheet *sheet, bool by_header, struct lay
                           end - first);
     for (size_t i = 0; i < VALUES; i++)
         layout->values[i] = first + i;
+    join_paths(sheet, layout->cameras);
     return DIRK_OK;
 }
 

@@ -33,6 +33,7 @@ SPELLINGS = {
     "decimal commas": lambda rows: joined(with_commas(rows), ", "),
     "semicolons": lambda rows: joined(with_commas(rows), ";"),
     "header": lambda rows: "\ufeff" + joined([[name.upper() for name in HEADER], *rows]),
+    "the sample": lambda rows: joined([HEADER]) + joined(rows, ", ").replace("C:\\My Data\\IMG\\", "IMG/"),
     "header without spaces": lambda rows: joined([HEADER]) + joined(with_commas(rows), ", "),
     "wrong header": lambda rows: joined([["a", "b", "c", "steering", "0", "0", "speed"], *rows]),
     "other order": lambda rows: joined(row[::-1] for row in [HEADER, *rows]),
@@ -181,3 +182,21 @@ def test_a_folder_of_tubs_and_a_missing_catalog(tmp_path):
     assert "--action does not apply" in refusal(tmp_path, "--action", "a")
     (tmp_path / "data/tub_10/catalog_1.catalog").unlink()
     assert "tub_10/catalog_1.catalog" in refusal(tmp_path)
+
+
+def test_a_tub_s_unknown_mode_is_noted(tmp_path):
+    modes = ["user", "local", "manual", "local_angle", "cruise"]
+    summary = understood(write_tub(tmp_path, [tub_record(n, **{"user/mode": mode}) for n, mode in enumerate(modes)]))
+    assert summary["labels"] == 1
+    assert any('2 records are not labels, as their user/mode, such as "manual"' in note for note in summary["notes"])
+
+
+@pytest.mark.parametrize("folder", ["Term 1, lap 2", "laps,1,2", "a , b,, c; d", "Track #1 (it's slow)"])
+@pytest.mark.parametrize("separator", [",", ", "])
+def test_the_sample_log_with_rows_from_a_folder_with_spaces_or_commas(tmp_path, folder, separator):
+    sample = udacity_rows(tmp_path, range(3), prefix="IMG/")
+    own = udacity_rows(tmp_path / folder, range(900, 904), -0.5, f"/Users/expert-1/Self Driving/{folder}/IMG/")
+    write(tmp_path / "driving_log.csv", joined([HEADER]) + joined(sample, ", ") + joined(own, separator))
+    write(tmp_path / folder / "driving_log.csv", joined(own, separator))
+    merged, alone = understood(tmp_path / "driving_log.csv"), understood(tmp_path / folder)
+    assert (merged["episodes"], merged["action_sums"], alone["action_sums"]) == (2, [-1.25, 7, 0], [-2, 4, 0])

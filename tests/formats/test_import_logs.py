@@ -46,6 +46,8 @@ SPELLINGS = {
     "letter case": joined([[name.title() for name in TABLE[0]], *TABLE[1:]]),
     "empty rows": "\n" + joined(TABLE, ",", "\n,,,,\n\n"),
     "titles": "Run 7, by the lab,,,\nExported,2024\n" + CLEAN,
+    "PowerShell": "\ufeff#TYPE System.Management.Automation.PSCustomObject\r\n"
+    + joined(([f'"{cell}"' for cell in row] for row in TABLE), ",", "\r\n"),
     "sep line": "sep=;\n" + joined(TABLE, ";"),
     "trailing separators": joined(TABLE, ",", ",\n"),
     "NumPy's header": "# " + CLEAN,
@@ -92,7 +94,6 @@ def test_a_log_reads_the_same_however_it_is_saved(server, tmp_path):
         ("x,action\n1,left\n", "--choices"),
         ("x,action,expert\n1,2,maybe\n", "neither true nor false"),
         ("x,action\n", "has no steps"),
-        ("x,action\n1,2\n".encode("utf-16"), "UTF-16"),
         ('{"x": [1, 2], "action": 1}\n{"x": [1], "action": 1}\n', "line 2, column x: has 1 numbers"),
         ('{"x": 1, "action": 1}\n{"x": 1, "action": 0.', "line 2: the JSON record is cut short"),
         ('{"x": 1, "action": 1, "x": 2}\n', "is given twice"),
@@ -103,6 +104,12 @@ def test_what_cannot_be_read_for_sure_is_refused_with_its_place(tmp_path, text, 
     log = write(tmp_path / "log.csv", text)
     message = refusal(log)
     assert str(log) in message and cause in message
+
+
+@pytest.mark.parametrize("name", ["log.txt", "log.csv", "log.json", "driving_log.csv"])
+def test_utf_16_is_refused_with_how_to_save_it(tmp_path, name):
+    log = write(tmp_path / name, joined(TABLE, "\t", "\r\n").encode("utf-16"))
+    assert all(part in refusal(log) for part in (str(log), "UTF-16", "CSV UTF-8", "-Encoding utf8"))
 
 
 def test_flags_name_the_columns(server, tmp_path):
