@@ -152,7 +152,9 @@ export class Pilot extends EventTarget {
       if (status.episode === "policy") this.takeovers++;
       this.#changed();
     }
-    if (status.mode === "stopped" && (hold.accepted || !hold.fromStop)) this.drop("");
+    const paused = status.episode === "demonstration" && status.cause === "ready"; // by the release before this hold
+    if (status.mode === "stopped" && paused) hold.accepted = false;
+    else if (status.mode === "stopped" && (hold.accepted || !hold.fromStop)) this.drop("");
     this.#drive();
   }
 

@@ -55,7 +55,8 @@ export class Screen extends EventTarget {
     replaced.forEach((picture) => picture?.close());
     await painted();
     this.shown = frame;
-    if (decoded[0] || !this.pictures[0]) this.#taken = frame.taken;
+    const repeatedMs = 1000 * (frame.status.ages?.[this.#cameras[0]?.name] ?? 0);
+    if (decoded[0] || !this.pictures[0]) this.#taken = frame.taken - repeatedMs;
     this.dispatchEvent(new Event("shown"));
   }
 }
