@@ -2,6 +2,7 @@
 
 #include "schema/fields.h"
 #include "schema/spec_settings.h"
+#include "schema/spec_size.h"
 
 enum { MAX_LAYER_UNITS = 4096, MAX_CHANNELS = 512, MAX_SHIFT_PX = 64, MAX_CHUNK_VALUES = 2048 };
 
@@ -39,7 +40,8 @@ static dirk_status parse_hidden(json_t *json, struct spec_learner *learner, json
 static dirk_status parse_history(json_t *json, struct spec_learner *learner, json_t **settled, dirk_error *error)
 {
     const struct field fields[] = {
-        {"steps", .integer = &learner->history_steps, .min = 1, .max = SPEC_MAX_HISTORY_STEPS},
+        {"steps", .integer = &learner->history_steps, .min = 1, .max = SPEC_MAX_HISTORY_STEPS,
+         .required = json_object_size(json) > 0},
         {"model", .choice = &learner->history_model, .choices = history_models},
         {"layers", .integer = &learner->history_layers, .min = 1, .max = SPEC_MAX_HISTORY_LAYERS},
         {0},

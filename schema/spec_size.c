@@ -1,24 +1,45 @@
-/* A policy that would be too large is refused with its spec. The server builds no network, so this counts the weights
- * that grow with the settings alone: never more than model_create finds, and all but the same where it matters. */
+#include "schema/spec_size.h"
+
 #include <math.h>
 
 #include "schema/safetensors.h"
-#include "schema/spec_settings.h"
 
 enum { SPARE_TENSORS = 24 }; /* for each member's head, and for what is no member's */
 
+static double count_layer(double inputs, double outputs)
+{
+    return (inputs + 1) * outputs;
+}
+
 static double count_tower(const struct spec_learner *learner, const struct spec_picture *picture, double *outputs)
 {
-    double width = (double)picture->width, height = (double)picture->height, channels = 3, weights = 0;
+    double width = (double)picture->width, height = (double)picture->height, channels = 3, count = 0;
     for (size_t i = 0; i < learner->channel_count; i++) {
         double side = i ? SPEC_PATCH_SIDE_PX : SPEC_FIRST_PATCH_SIDE_PX;
-        weights += fmin(side, width) * fmin(side, height) * channels * (double)learner->channels[i];
+        count += count_layer(fmin(side, width) * fmin(side, height) * channels, (double)learner->channels[i]);
         width = floor(fmax(width - side, 0) / 2) + 1;
         height = floor(fmax(height - side, 0) / 2) + 1;
         channels = (double)learner->channels[i];
     }
     *outputs += width * height * channels;
-    return weights;
+    return count;
+}
+
+static double count_history(const struct spec_learner *learner, double width)
+{
+    double steps = (double)learner->history_steps, layers = (double)learner->history_layers;
+    double square = count_layer(width, width);
+    const double counts[] = {
+        [HISTORY_STACK] = count_layer(steps * width, width) + (layers - 1) * square,
+        [HISTORY_LSTM] = layers * count_layer(2 * width, 4 * width),
+        [HISTORY_TRANSFORMER] = steps * width + layers * (6 * square + count_layer(2 * width, width)),
+    };
+    return steps > 1 ? counts[learner->history_model] : 0;
+}
+
+static double count_conditioned(double width, double inputs, double outputs)
+{
+    return count_layer(inputs, width) + 2 * count_layer(width, width) + count_layer(width, outputs);
 }
 
 static double count_head(const struct spec *spec, double width)
@@ -26,36 +47,38 @@ static double count_head(const struct spec *spec, double width)
     const struct spec_sampling *sampling = &spec->learner.sampling;
     double plan =
         (double)(spec->learner.chunk_steps * (spec->action.discrete ? spec->action.choices : spec->action.size));
-    const double columns[] = {[HEAD_GAUSSIAN] = plan,
-                              [HEAD_MIXTURE] = 2 * (double)sampling->components * plan,
-                              [HEAD_LATENT] = 4 * width + 2 * plan,
-                              [HEAD_DIFFUSION] = 2 * width + 2 * plan,
-                              [HEAD_AUTOREGRESSIVE] = width + (double)(sampling->bins + 1) * plan};
-    return width * columns[spec->learner.head];
+    double latent = (double)sampling->latent_size, plain = count_layer(width, plan);
+    bool guesses = spec_count_cameras(spec) || spec->learner.history_steps > 1;
+    const double counts[] = {
+        [HEAD_GAUSSIAN] = plain,
+        [HEAD_MIXTURE] = (double)sampling->components * count_layer(width, 2 * plan + 1),
+        [HEAD_LATENT] =
+            count_conditioned(width, plan, 2 * latent) + count_conditioned(width, latent, plan) + (guesses ? plain : 0),
+        [HEAD_DIFFUSION] = count_conditioned(width, plan + (double)sampling->denoising_steps, plan),
+        [HEAD_AUTOREGRESSIVE] = count_layer(width, width) + plan * width + (double)sampling->bins * plain,
+    };
+    return counts[spec->learner.head];
 }
 
-static double count_weights(const struct spec *spec)
+double spec_count_parameters(const struct spec *spec)
 {
     const struct spec_learner *learner = &spec->learner;
-    double width = 0, weights = 0;
+    double width = 0, count = 0;
     for (const struct spec_field *field = spec->fields; field < spec->fields + spec->field_count; field++) {
-        weights += spec_is_camera(field) ? count_tower(learner, &field->picture, &width) : 0;
+        count += spec_is_camera(field) ? count_tower(learner, &field->picture, &width) : 0;
         width += field->policy ? (double)field->size : 0;
     }
     for (size_t i = 0; i < learner->hidden_count; i++) {
-        weights += (width + 1) * (double)learner->hidden[i];
+        count += count_layer(width, (double)learner->hidden[i]);
         width = (double)learner->hidden[i];
     }
-    const int64_t recurrent_squares = 8; /* of the width, in a layer of either an LSTM or a transformer */
-    int64_t squares = learner->history_model == HISTORY_STACK ? learner->history_steps + learner->history_layers - 1
-                                                              : recurrent_squares * learner->history_layers;
-    return weights + count_head(spec, width) + (learner->history_steps > 1 ? (double)squares * width * width : 0);
+    return count + count_history(learner, width) + count_head(spec, width);
 }
 
 dirk_status spec_check_size(const struct spec *spec, dirk_error *error)
 {
     const struct spec_learner *learner = &spec->learner;
-    double bytes = (double)learner->members * count_weights(spec) * sizeof(float);
+    double bytes = (double)learner->members * spec_count_parameters(spec) * sizeof(float);
     if (bytes > SPEC_MAX_POLICY_BYTES)
         return FAIL(error, DIRK_INVALID,
                     "learner: the policy would take %.0f MiB, and the limit is %d: lower hidden or members%s",

@@ -3,19 +3,16 @@
 #include <stdlib.h>
 
 #include "client/policy/inputs.h"
+#include "schema/spec_size.h"
 
 dirk_status model_create(json_t *spec, struct model *model, dirk_error *error)
 {
     *model = (struct model){0};
     TRY(spec_parse(spec, &model->spec, error));
+    TRY(spec_check_size(&model->spec, error)); /* parsing spares a spec that names another worker */
     TRY(network_create(&model->spec, &model->network, error));
     model->members = (size_t)model->spec.learner.members;
     size_t count = model->network.layout.parameter_count;
-    double bytes = (double)model->members * (double)count * sizeof(float);
-    if (bytes > SPEC_MAX_POLICY_BYTES)
-        return FAIL(error, DIRK_TOO_LARGE,
-                    "the policy would take %.0f MiB, and the limit is %d: lower learner.hidden or learner.members",
-                    ceil(bytes / (1 << 20)), SPEC_MAX_POLICY_BYTES >> 20);
 
     const struct spec_action *action = &model->spec.action;
     TRY(normaliser_create(&model->inputs, inputs_count(&model->spec), error));

@@ -88,6 +88,8 @@ def test_a_chunk_runs_blind_and_single_labels_teach_only_their_own_step(api, tmp
 
 
 def test_settings_that_cannot_work_together_are_refused_when_saved(api):
+    only_by_its_biases = {"head": "mixture", "sampling": {"components": 32}, "chunk": {"steps": 8}}
+    only_by_its_biases |= {"hidden": [7], "members": 32}
     for spec, named in [
         (vector_spec(learner={"head": "mixture"}) | {"action": TURNS}, "is for a continuous action"),
         (vector_spec(learner={"sampling": {"hold": 2}}), "does not sample"),
@@ -95,6 +97,7 @@ def test_settings_that_cannot_work_together_are_refused_when_saved(api):
         (vector_spec(learner={"head": "mixture", "sampling": {"components": 1}}), "learner.sampling.components"),
         (vector_spec(action=7, learner={"head": "autoregressive", "chunk": {"steps": 50}}), "at most 256"),
         (vector_spec(learner={"head": "latent", "hidden": [4096]}), "the policy would take"),
+        (vector_spec(action=256, learner=only_by_its_biases), "the policy would take 129 MiB"),
     ]:
         reply = api.call("PUT", "/tasks/t", spec)
         assert (reply.status, named in reply.detail) == (422, True), reply.detail

@@ -9,6 +9,7 @@
 #include "client/policy/product.h"
 #include "client/policy/runner.h"
 #include "client/worker/blas.h"
+#include "schema/spec_size.h"
 
 enum { ROWS = 3, EPISODE_STEPS = 7 };
 
@@ -66,6 +67,21 @@ static void each_history_matches_finite_differences(void **state)
             check_gradients(
                 make_model(TOY_OBSERVATION, layers == 1 ? "'hidden': [20]" : "'hidden': [8]", histories[i], layers),
                 1.5F);
+}
+
+static void the_server_counts_each_parameter_that_a_network_has(void **state)
+{
+    (void)state;
+    for (const char *const *head = head_names; *head; head++) {
+        char learner[128];
+        snprintf(learner, sizeof learner, "'head': '%s', 'hidden': [5, 12], 'chunk': {'steps': 3}", *head);
+        for (size_t i = 0; i < 2 * (COUNT_OF(histories) + 1); i++) {
+            struct model model = make_model(i % 2 ? TOY_OBSERVATION : CAMERAS, learner,
+                                            i / 2 < COUNT_OF(histories) ? histories[i / 2] : NULL, 3);
+            assert_int_equal((size_t)spec_count_parameters(&model.spec), model.network.layout.parameter_count);
+            model_free(&model);
+        }
+    }
 }
 
 static void every_kernel_agrees_with_plain_sums(void **state)
@@ -193,6 +209,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(convolutions_match_finite_differences),
         cmocka_unit_test(each_history_matches_finite_differences),
+        cmocka_unit_test(the_server_counts_each_parameter_that_a_network_has),
         cmocka_unit_test(every_kernel_agrees_with_plain_sums),
         cmocka_unit_test(a_robot_sees_the_windows_that_training_does),
         cmocka_unit_test(a_picture_is_the_mean_of_the_cropped_pixels_that_it_touches),
