@@ -28,7 +28,9 @@ dirk_status start_warm(struct model *model, const struct model *previous, dirk_e
     const struct network *network = &model->network;
     if (!inputs_match(&model->spec, &previous->spec))
         return FAIL(error, DIRK_CONFLICT, "it sees other fields");
-    if (model->members != previous->members || !network_matches(network, &previous->network))
+    /* A chunk of small actions has the layers of one large action. */
+    if (model->members != previous->members || !network_matches(network, &previous->network) ||
+        model->spec.learner.chunk_steps != previous->spec.learner.chunk_steps)
         return FAIL(error, DIRK_CONFLICT, "it has another shape");
 
     for (size_t member = 0; member < model->members; member++) {

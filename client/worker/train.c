@@ -214,9 +214,11 @@ static dirk_status limit_threads(const struct training *training, size_t *thread
     size_t needed = trainer_floats(training) * sizeof(float);
     size_t allowed = memory_limit_bytes() / 2;
     if (needed > allowed)
-        return FAIL(error, DIRK_TOO_LARGE,
-                    "training needs %zu MiB, over half of the worker's memory: lower learner.batch or learner.hidden",
-                    needed >> 20);
+        return FAIL(
+            error, DIRK_TOO_LARGE,
+            "training needs %zu MiB, over half of the worker's memory: lower learner.batch or learner.hidden%s%s",
+            needed >> 20, training->dataset->steps > 1 ? ", or learner.history.steps" : "",
+            training->dataset->pixels ? ", or the cameras' resize" : "");
     size_t most = allowed / needed < training->model->members ? allowed / needed : training->model->members;
     *threads = *threads < 1 ? 1 : *threads > most ? most : *threads;
     return DIRK_OK;

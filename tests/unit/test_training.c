@@ -138,6 +138,8 @@ static void a_warm_start_says_why_it_cannot_be(void **state)
         {CONTINUOUS("'members': 2"), "shape", toy_continuous_row},
         {CONTINUOUS("'hidden': [64, 32]"), "shape", toy_continuous_row},
         {"{" TOY_OBSERVATION ", 'action': {'type': 'discrete', 'names': ['a', 'b']}}", "shape", toy_discrete_row},
+        {"{" TOY_OBSERVATION ", 'action': {'type': 'continuous', 'size': 1}, 'learner': {'chunk': {'steps': 2}}}",
+         "shape", toy_discrete_row},
         {"{'observation': {'other': {'type': 'vector', 'size': 3}}, " TOY_CONTINUOUS "}", "fields", toy_continuous_row},
     };
     struct model previous = toy_trained(CONTINUOUS("'updates': 1"), 100, toy_continuous_row, 1);
