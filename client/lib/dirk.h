@@ -70,8 +70,8 @@ DIRK_API dirk_status dirk_robot_begin(dirk_robot *robot, dirk_error *error);
  * `*arrived` is false if the time, which may be INFINITY, ran out. */
 DIRK_API dirk_status dirk_robot_wait(dirk_robot *robot, double timeout_s, bool *arrived, dirk_error *error);
 
-/* Runs the policy in force, as dirk_policy_act does. DIRK_NOT_FOUND if there is none. A policy with history must
- * see every step, so call it while an expert drives too. */
+/* Runs the policy in force, as dirk_policy_act does. DIRK_NOT_FOUND if there is none. The policy also sees
+ * each step that is recorded without this call, and an expert's step drops the rest of its action chunk. */
 DIRK_API dirk_status dirk_robot_act(dirk_robot *robot, const dirk_value *observation, size_t count, float *action,
                                     size_t action_size, dirk_error *error);
 

@@ -75,6 +75,7 @@ static dirk_status add_field(struct recording *recording, const struct spec *spe
     else if (opens_episode && !field->optional)
         return FAIL(error, DIRK_INVALID, "an episode's first step needs a frame");
     struct buffer *ends = &recording->columns[COLUMN_FRAME_ENDS + index].bytes;
+    column->given |= recording->steps == 0 && !opens_episode; /* or the last segment's frame would not hold */
     if (recording->steps == 0)
         buffer_append(ends, &(int64_t){0}, sizeof(int64_t));
     buffer_append(ends, &(int64_t){(int64_t)column->bytes.size}, sizeof(int64_t));

@@ -25,7 +25,23 @@ dirk_status dirk_robot_act(dirk_robot *robot, const dirk_value *observation, siz
     if (action_size != dirk_policy_action_size(policy->native))
         return FAIL(error, DIRK_INVALID, "action: has room for %zu values, but the policy gives %zu", action_size,
                     dirk_policy_action_size(policy->native));
-    return dirk_policy_act(policy->native, observation, count, action, error);
+    TRY(dirk_policy_act(policy->native, observation, count, action, error));
+    robot->episode.shown_steps++;
+    return DIRK_OK;
+}
+
+/* Training reads a history from the recorded steps, so the policy must see those that it was not asked about too. */
+void robot_show_step(dirk_robot *robot, const dirk_step *step)
+{
+    struct episode *episode = &robot->episode;
+    dirk_policy *policy = robot->briefing.policy.native;
+    size_t recorded_steps = episode->earlier_steps + robot->recording.steps;
+    if (policy && step->expert)
+        policy_drop_plan(policy);
+    if (!policy || episode->shown_steps >= recorded_steps)
+        return;
+    policy_watch(policy, step->observation, step->observation_count);
+    episode->shown_steps = recorded_steps;
 }
 
 dirk_status dirk_robot_assess(dirk_robot *robot, dirk_assessment *assessment, dirk_error *error)

@@ -16,6 +16,7 @@ struct episode {
     size_t earlier_steps, earlier_expert_steps; /* in the segments before the recording */
     size_t first_step;                          /* of the recording; each gap counts as a step */
     size_t unfinished_steps;                    /* since the beginning, or the last dirk_robot_finish */
+    size_t shown_steps;                         /* to the policy */
     double recording_since_s;
     bool gap;               /* steps were turned away since the last one that was recorded */
     bool mixed, supervised; /* by dirk_robot_mix, and by dirk_robot_take_over */
@@ -46,6 +47,8 @@ struct dirk_robot {
 dirk_status robot_check_episode(const dirk_robot *robot, dirk_error *error);
 /* dirk_robot_record, with what live control adds; or NULL. */
 dirk_status robot_record(dirk_robot *robot, const dirk_step *step, const struct live_note *note, dirk_error *error);
+/* Keeps the policy in step with what was just recorded. */
+void robot_show_step(dirk_robot *robot, const dirk_step *step);
 double robot_beta(const dirk_robot *robot);
 /* Whether a call is to wait for the server. */
 bool robot_is_patient(dirk_robot *robot);

@@ -165,7 +165,9 @@ dirk_status robot_record(dirk_robot *robot, const dirk_step *step, const struct 
 
 dirk_status dirk_robot_record(dirk_robot *robot, const dirk_step *step, dirk_error *error)
 {
-    return robot_record(robot, step, NULL, error);
+    TRY(robot_record(robot, step, NULL, error));
+    robot_show_step(robot, step);
+    return DIRK_OK;
 }
 
 static dirk_status see_off(dirk_robot *robot, dirk_error *error)

@@ -134,8 +134,7 @@ static dirk_status read_vector(const struct spec_field *field, const dirk_value 
     return DIRK_OK;
 }
 
-dirk_status dirk_policy_act(dirk_policy *policy, const dirk_value *observation, size_t count, float *action,
-                            dirk_error *error)
+static dirk_status read_observation(dirk_policy *policy, const dirk_value *observation, size_t count, dirk_error *error)
 {
     const struct model *model = &policy->model;
     policy->acted = false;
@@ -149,6 +148,26 @@ dirk_status dirk_policy_act(dirk_policy *policy, const dirk_value *observation, 
             return error_prefix(error, "observation.%s", field->name);
         inputs += inputs_of_field(field);
     }
+    return DIRK_OK;
+}
+
+void policy_watch(dirk_policy *policy, const dirk_value *observation, size_t count)
+{
+    const struct network *network = &policy->model.network;
+    if (network->embedding_size && read_observation(policy, observation, count, &(dirk_error){0}) == DIRK_OK &&
+        network->steps > 1)
+        runner_observe(&policy->runner);
+}
+
+void policy_drop_plan(dirk_policy *policy)
+{
+    policy->runner.taken = 0;
+}
+
+dirk_status dirk_policy_act(dirk_policy *policy, const dirk_value *observation, size_t count, float *action,
+                            dirk_error *error)
+{
+    TRY(read_observation(policy, observation, count, error));
     TRY(runner_act(&policy->runner, error));
     memcpy(action, policy->runner.action, dirk_policy_action_size(policy) * sizeof *action);
     policy->acted = true;

@@ -75,3 +75,8 @@ void runner_approach(struct runner *runner, const float *label);
 float runner_clip(const struct spec_action *action, size_t index, double value);
 
 const struct model *policy_model(const dirk_policy *policy);
+/* Takes a step into the policy's history and frames without acting on it. A step that it would refuse is passed over.
+ */
+void policy_watch(dirk_policy *policy, const dirk_value *observation, size_t count);
+/* Something else was executed, so the rest of a chunk no longer fits. */
+void policy_drop_plan(dirk_policy *policy);
