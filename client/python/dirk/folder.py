@@ -18,11 +18,10 @@ from numpy.typing import NDArray
 
 from . import errors
 
-INDEX = int | None
-MANIFEST_KEYS = {"task": str, "version": int, "spec": dict, "fps": int | float, "frames": bool, "rows": int}
-MANIFEST_KEYS |= {"experts": list, "sources": list, "rollouts": list}
-ROLLOUT_KEYS = {"id": str, "file": str, "steps": int, "first_row": int, "rows": int, "first_step": int}
-ROLLOUT_KEYS |= {"previous": INDEX, "next": INDEX, "success": bool | None}
+MANIFEST_KEYS: dict[str, Any] = {"task": str, "version": int, "spec": dict, "fps": int | float, "frames": bool}
+MANIFEST_KEYS |= {"rows": int, "experts": list, "sources": list, "rollouts": list}
+ROLLOUT_KEYS: dict[str, Any] = {"id": str, "file": str, "steps": int, "first_row": int, "rows": int, "first_step": int}
+ROLLOUT_KEYS |= {"previous": int | None, "next": int | None, "success": bool | None}
 
 
 class Steps:
