@@ -104,9 +104,9 @@ def measure(session: Session) -> Iterator[Row]:
     if session.wants(DRIVING, case := "100 ms added to the round trip", PAGE):
         tracks = session.repeats
         (direct, _), (delayed, stops) = (drive_tracks(session, added_s, tracks) for added_s in (0, ADDED_S))
-        check(direct, "the script can drive with no delay")
         note = f"A script drives {tracks} tracks by the picture, with a reaction time of 0.2 s."
-        yield Row(DRIVING, case, PAGE, "tracks", delayed, direct, "no delay", at_least=1, note=note)
+        yield Row(DRIVING, "no delay", PAGE, "tracks", direct, note=note)
+        yield Row(DRIVING, case, PAGE, "tracks", delayed, at_least=max(direct, 1))
         yield Row("Safety stops while driving", case, PAGE, "stops", stops, at_most=0)
     if session.wants(FIRST_STEPS, case := "from `dirk demo` to a takeover", PAGE):
         note = "The first steps' script reads each of the page's hints at four words a second. The build is not timed."
