@@ -89,8 +89,10 @@ static void fill_row(const struct filling *filling, size_t slot, size_t row, str
     bool labeled = true;
     for (size_t step = 0, at = slot * dataset->chunk; step < dataset->chunk; step++, at++) {
         memcpy(filling->targets + at * action_size, dataset->actions + row * action_size, action_size * sizeof(float));
-        /* A step that no row reaches would never be trained, so there the last action is held. */
-        filling->mask[at] = labeled || step >= dataset->longest_run ? 1 : 0;
+        filling->mask[at] = labeled;
+        /* A step that no run reaches would never be trained, so the longest ones hold their last action. */
+        if (step + 1 >= dataset->longest_run)
+            continue;
         labeled = labeled && dataset->after && dataset->after[row] < dataset->rows;
         row = labeled ? dataset->after[row] : row;
     }

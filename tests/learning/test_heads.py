@@ -78,13 +78,14 @@ def test_a_chunk_keeps_to_one_side_where_the_state_cannot_tell(api, tmp_path, he
 
 @pytest.mark.parametrize(("action", "plan"), [(None, [[0.5], [-0.5], [0.0]]), (TURNS, [2, 0, 1])])
 def test_a_chunk_runs_blind_and_single_labels_teach_only_their_own_step(api, tmp_path, action, plan):
-    learner = {"members": 1, "updates": 600, "chunk": {"steps": 3, "execute": 3}}
+    """The chunk is a step longer than any run, so it ends by holding the last action."""
+    learner = {"members": 1, "updates": 600, "chunk": {"steps": 4, "execute": 4}}
     api.put("/tasks/t", vector_spec(1, loop=MANUAL, learner=learner) | ({"action": action} if action else {}))
     upload(api, "whole", [[0], [1], [2]], plan, expert=True)
     for index in range(5):
         upload(api, f"single-{index}", [[0]], plan[:1], expert=True)
-    actions = act(tmp_path, train(api), [[[0], [9], [9], [0]], [[0]]])
-    np.testing.assert_allclose(actions, [*plan, plan[0], plan[0]], atol=0.1)
+    actions = act(tmp_path, train(api), [[[0], [9], [9], [9], [0]], [[0]]])
+    np.testing.assert_allclose(actions, [*plan, plan[-1], plan[0], plan[0]], atol=0.1)
 
 
 def test_settings_that_cannot_work_together_are_refused_when_saved(api):
