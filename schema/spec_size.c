@@ -5,6 +5,7 @@
 #include "schema/safetensors.h"
 
 enum { SPARE_TENSORS = 24 }; /* for each member's head, and for what is no member's */
+enum { MOST_BATCH_GIB = 64 };
 
 static double count_layer(double inputs, double outputs)
 {
@@ -75,6 +76,21 @@ double spec_count_parameters(const struct spec *spec)
     return count + count_history(learner, width) + count_head(spec, width);
 }
 
+/* Below this, the worker's own memory decides. */
+static dirk_status check_batch(const struct spec *spec, dirk_error *error)
+{
+    double values = 0;
+    for (const struct spec_field *field = spec->fields; field < spec->fields + spec->field_count; field++)
+        values += field->policy ? (double)(field->size + 3 * field->picture.width * field->picture.height) : 0;
+    double gib = (double)(spec->learner.batch * spec->learner.history_steps) * values * sizeof(float) / (1 << 30);
+    if (gib > MOST_BATCH_GIB)
+        return FAIL(error, DIRK_INVALID,
+                    "learner.batch: its observations would take %.0f GiB, and the limit is %d: lower it, history.steps "
+                    "or the cameras' resize",
+                    ceil(gib), MOST_BATCH_GIB);
+    return DIRK_OK;
+}
+
 dirk_status spec_check_size(const struct spec *spec, dirk_error *error)
 {
     const struct spec_learner *learner = &spec->learner;
@@ -90,5 +106,5 @@ dirk_status spec_check_size(const struct spec *spec, dirk_error *error)
     if (tensors * (size_t)learner->members > SAFETENSORS_MAX_TENSORS)
         return FAIL(error, DIRK_INVALID, "learner.members: with so many layers, a policy file has room for %zu",
                     SAFETENSORS_MAX_TENSORS / tensors);
-    return DIRK_OK;
+    return check_batch(spec, error);
 }

@@ -135,10 +135,21 @@ static dirk_status check_signs(const json_t *signs, int64_t size, dirk_error *er
                          "must say for each of %ld values whether a mirror negates it (-1) or not (1)", (long)size);
 }
 
+static dirk_status check_reflections(const struct spec_action *action, dirk_error *error)
+{
+    TRY(check_signs(action->mirror, action->size, error));
+    for (size_t i = 0; i < (size_t)action->size; i++)
+        if (json_number_value(json_array_get(action->mirror, i)) < 0 &&
+            !isfinite(action->low[i]) != !isfinite(action->high[i]))
+            return FAIL(error, DIRK_INVALID,
+                        "value %zu has no middle to be reflected about: give it both bounds or none", i);
+    return DIRK_OK;
+}
+
 static dirk_status check_mirrored_action(const struct spec_action *action, dirk_error *error)
 {
     if (!action->discrete)
-        return check_signs(action->mirror, action->size, error);
+        return check_reflections(action, error);
     bool usable = (int64_t)json_array_size(action->mirror) == action->choices;
     for (size_t i = 0; usable && i < (size_t)action->choices; i++) {
         int image = spec_find_choice(action, json_array_get(action->mirror, i));

@@ -103,6 +103,7 @@ def test_views_that_cannot_work_are_refused(server):
     trail = changed(car, "action", {"type": "discrete", "names": ["left", "straight", "right"]})
     trail = changed(trail, "observation.left.correction", "right")
     mirrored = changed(changed(car, "action.mirror", [-1]), "observation.state.mirror", [1, -1])
+    long_batches = {"batch": 512, "history": {"steps": 256}}
     for spec, path, value, named in [
         (car, "observation.front.crop", {"top": 8, "bottom": 8}, "observation.front.crop: gives the pixels to cut"),
         (car, "observation.front.resize", {"width": 8}, "observation.front.resize.height: is required"),
@@ -118,6 +119,8 @@ def test_views_that_cannot_work_are_refused(server):
         (car, "learner.channels", [16, 24], "learner.channels[1]: must be a multiple of 16"),
         (mirrored, "observation.state.mirror", None, "observation.state.mirror: must say"),
         (changed(car, "learner.hidden", [256]), "observation.front.resize", {"width": 512, "height": 512}, "MiB"),
+        (changed(car, "learner", long_batches), "observation.front.resize", {"width": 256, "height": 256}, "97 GiB"),
+        (mirrored, "action.high", [None], "action.mirror: value 0 has no middle"),
         (mirrored, "action.mirror", [2], "action.mirror: must say"),
         (mirrored, "observation.front.crop", {"left": 2}, "left and right must be equal"),
         (trail, "observation.left.correction", "straight", "must name the turn back"),
