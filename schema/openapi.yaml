@@ -712,6 +712,8 @@ components:
         policy_action: { description: As in a label }
         delay: *number
         uplink: *number
+        ages: { type: object, additionalProperties: *number }
+        unrecorded: { type: boolean }
     LiveView:
       required: [version, may_drive, robots]
       properties:

@@ -51,7 +51,8 @@ typedef struct dirk_live_decision {
 } dirk_live_decision;
 
 /* Shows the observation to the experts, runs the policy, and says what to execute. Call it at the spec's fps or faster,
- * while stopped too. A failure stops the robot: `action` is then the stop action, if `action_size` is right. */
+ * while stopped too. A failure stops the robot: `action` is then the stop action, if `action_size` is right.
+ * It has NAN for a held position that no tick of the episode has given: send that joint nothing. */
 DIRK_API dirk_status dirk_live_step(dirk_robot *robot, const dirk_live_tick *tick, float *action, size_t action_size,
                                     dirk_live_decision *decision, dirk_error *error);
 

@@ -117,14 +117,14 @@ static void announce_and_unlock(struct outbox *outbox)
 }
 
 dirk_status outbox_add_cut(struct outbox *outbox, const char *epoch, const char *id, struct buffer *rollout,
-                           dirk_error *error)
+                           bool hold_all, dirk_error *error)
 {
     struct parcel *parcel = add_and_lock(outbox, epoch, id, rollout);
     if (!parcel)
         return FAIL_NO_MEMORY(error);
     parcel->held = !outbox->streaming;
     outbox->held += parcel->held;
-    if (outbox->held > MOST_HELD_SEGMENTS || outbox->state.storing.status != DIRK_OK)
+    if ((outbox->held > MOST_HELD_SEGMENTS && !hold_all) || outbox->state.storing.status != DIRK_OK)
         outbox_release(outbox, outbox->group);
     announce_and_unlock(outbox);
     return DIRK_OK;

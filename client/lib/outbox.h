@@ -20,9 +20,10 @@ dirk_status outbox_open(const struct outbox_options *options, struct outbox **ou
 /* Takes NULL. DIRK_IO if rollouts were lost for want of room, DIRK_UNAVAILABLE if some stay waiting in the spool. */
 dirk_status outbox_close(struct outbox *outbox, dirk_error *error);
 
-/* Takes the bytes of a segment whose outcome is not known yet. The first few are held back until it is. */
+/* Takes the bytes of a segment whose outcome is not known yet. The first few are held back until it is, or with
+ * `hold_all` every one that the spool has room for. */
 dirk_status outbox_add_cut(struct outbox *outbox, const char *epoch, const char *id, struct buffer *rollout,
-                           dirk_error *error);
+                           bool hold_all, dirk_error *error);
 /* Takes a rollout's bytes, and lets the held segments go, with `outcome` in their metadata. */
 dirk_status outbox_add_last(struct outbox *outbox, const char *epoch, const char *id, struct buffer *rollout,
                             json_t *outcome, dirk_error *error);

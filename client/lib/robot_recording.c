@@ -105,7 +105,7 @@ static dirk_status seal(dirk_robot *robot, const dirk_outcome *outcome, const ch
     dirk_status status = encode(robot, outcome ? outcome : &cut, shared, &bytes, error);
     if (status == DIRK_OK)
         status = outcome ? outbox_add_last(robot->outbox, epoch, id, &bytes, shared, error)
-                         : outbox_add_cut(robot->outbox, epoch, id, &bytes, error);
+                         : outbox_add_cut(robot->outbox, epoch, id, &bytes, robot->episode.demonstrated, error);
     buffer_free(&bytes);
     TRY(status);
     struct episode *episode = &robot->episode;

@@ -104,7 +104,7 @@ static dirk_status parse_status(const char *line, size_t size, struct frame *fra
 {
     json_auto_t *status = NULL;
     TRY(fields_decode(line, size, "the status", &status, error));
-    json_t *action;
+    json_t *value;
     const char *text;
     int64_t count;
     double seconds;
@@ -121,10 +121,12 @@ static dirk_status parse_status(const char *line, size_t size, struct frame *fra
         {"noise", .boolean = &flag},
         {"success", .boolean = &flag},
         {"can_resume", .boolean = &flag},
-        {"action", .any = &action},
-        {"policy_action", .any = &action},
+        {"action", .any = &value},
+        {"policy_action", .any = &value},
         {"delay", .number = &seconds},
         {"uplink", .number = &seconds},
+        {"ages", .object = &value},
+        {"unrecorded", .boolean = &flag},
         {0},
     };
     return fields_parse(status, "status", fields, error);

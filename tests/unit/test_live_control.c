@@ -33,7 +33,7 @@ struct world {
     } under_way[MAX_UNDER_WAY];
 
     /* The judge's notes. */
-    int64_t heard_turn, heard_number, stop_shown;
+    int64_t heard_turn, heard_number, stop_shown, paused_on;
     struct live_command taken;
     double taken_s;
     bool consent_to_policy, consent_to_drive, must_stop;
@@ -91,13 +91,19 @@ static void deliver(struct world *world, const struct live_command *command)
     if (timely && command->verb == LIVE_RESUME && stopped && command->frame >= world->stop_shown)
         world->consent_to_policy = true;
     if (timely && command->verb == LIVE_RELEASE && command->turn == world->taken.turn &&
-        world->now_s - world->taken_s < CONTROL_STOP_WITHIN_S && (!stopped || world->consent_to_drive))
+        world->now_s - world->taken_s < CONTROL_STOP_WITHIN_S && (!stopped || world->consent_to_drive)) {
         world->consent_to_policy = true;
+        world->paused_on = world->paused_on ? world->paused_on : command->frame;
+    }
     world->must_stop |= command->verb == LIVE_STOP;
+    if (command->verb == LIVE_STOP)
+        world->paused_on = 0;
     if (!control_command(&world->control, command, world->now_s))
         return;
     assert_true(timely && command->verb == LIVE_DRIVE && isfinite(command->action[0] + command->action[1]));
-    assert_true(!stopped || command->since >= world->stop_shown || world->consent_to_drive || world->consent_to_policy);
+    assert_true(!stopped || command->since >= world->stop_shown || world->consent_to_drive ||
+                world->consent_to_policy || (world->paused_on && command->since >= world->paused_on));
+    world->paused_on = 0;
     world->consent_to_drive = true;
     world->consent_to_policy = false;
     world->taken = *command;
@@ -141,7 +147,7 @@ static void judge_step(struct world *world, enum live_mode before, int64_t frame
     seen.silences += before == LIVE_EXPERT && control->mode == LIVE_STOPPED && control->cause == LIVE_SILENCE;
     seen.demonstrations += control->mode == LIVE_EXPERT && control->episode == LIVE_DEMONSTRATION;
     if (control->mode != LIVE_STOPPED)
-        world->stop_shown = 0;
+        world->stop_shown = world->paused_on = 0;
     else if (before != LIVE_STOPPED || world->must_stop)
         world->stop_shown = frame;
     world->consent_to_policy = world->consent_to_drive = world->must_stop = false;
@@ -168,7 +174,7 @@ static void run_world(uint64_t seed, struct world *world)
             control_lose_link(control);
         }
         if (control_is_over(control, chance(world, 0.01))) {
-            bool consented = control->mode == LIVE_POLICY || control->ending != ENDING_NONE;
+            bool consented = control->mode == LIVE_POLICY || control->ending == ENDING_START;
             assert_int_equal(control_next_episode(control), consented || control->simulated);
             world->episode++;
         }
@@ -232,10 +238,82 @@ static void a_release_after_the_limit_is_no_consent_even_between_two_steps(void 
     assert_int_equal(control.mode, LIVE_STOPPED);
 }
 
+/* A machine that the policy drives, with frame 0 shown. No time passes. */
+static struct live_control *machine(void)
+{
+    static struct live_control control;
+    control_init(&control, 0, &(dirk_live_options){0});
+    control.space = &space;
+    control.has_policy = true;
+    control_step(&control, 0, 0);
+    return &control;
+}
+
+static bool say(struct live_control *control, int verb, int64_t frame)
+{
+    return control_command(control, &(struct live_command){verb, 1, control->number + 1, frame, frame}, 0);
+}
+
+/* Returns whether the machine goes home. */
+static bool tick(struct live_control *control)
+{
+    bool reset = control_is_over(control, false) && control_next_episode(control);
+    control_step(control, 0, 0);
+    return reset;
+}
+
+static void a_stop_outranks_a_start_that_has_not_seen_it(void **unused)
+{
+    (void)unused;
+    for (int stop_first = 0; stop_first < 2; stop_first++) {
+        struct live_control *control = machine();
+        say(control, stop_first ? LIVE_STOP : LIVE_START, 0);
+        say(control, stop_first ? LIVE_START : LIVE_STOP, 0);
+        assert_false(tick(control));
+        say(control, LIVE_START, 1);
+        assert_true(tick(control));
+    }
+}
+
+static void a_judged_demonstration_moves_nothing(void **unused)
+{
+    (void)unused;
+    for (int verb = LIVE_KEEP; verb <= LIVE_DISCARD; verb++) {
+        struct live_control *control = machine();
+        say(control, LIVE_START, 0);
+        assert_true(tick(control));
+        say(control, verb, 1);
+        assert_false(tick(control));
+        assert_int_equal(control->episode, LIVE_RUN);
+        say(control, verb == LIVE_KEEP ? LIVE_START : LIVE_RESUME, 2);
+        assert_true(tick(control));
+    }
+}
+
+static void a_pause_ends_before_a_frame_has_shown_it_but_a_stop_does_not(void **unused)
+{
+    (void)unused;
+    struct live_control *control = machine();
+    say(control, LIVE_START, 0);
+    tick(control);
+    assert_true(say(control, LIVE_DRIVE, 1));
+    tick(control);
+    say(control, LIVE_RELEASE, 2);
+    tick(control);
+    assert_false(say(control, LIVE_DRIVE, 1));
+    assert_true(say(control, LIVE_DRIVE, 2));
+    say(control, LIVE_STOP, 2);
+    say(control, LIVE_RELEASE, 2);
+    assert_false(say(control, LIVE_DRIVE, 3));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(no_network_moves_the_robot_without_consent),
                                        cmocka_unit_test(a_release_after_the_limit_is_no_consent_even_between_two_steps),
+                                       cmocka_unit_test(a_stop_outranks_a_start_that_has_not_seen_it),
+                                       cmocka_unit_test(a_judged_demonstration_moves_nothing),
+                                       cmocka_unit_test(a_pause_ends_before_a_frame_has_shown_it_but_a_stop_does_not),
                                        cmocka_unit_test(a_steady_expert_is_never_stopped_and_a_silent_one_in_time)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "client/lib/live/control.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "client/policy/runner.h"
 
@@ -89,7 +90,7 @@ static void drop_stale(struct live_control *control, const struct live_command *
 static void end_as_asked(struct live_control *control, const struct live_command *command)
 {
     bool starts = command->verb == LIVE_START;
-    if (starts != (control->episode == LIVE_RUN))
+    if (starts != (control->episode == LIVE_RUN) || (starts && command->frame < control->stop_frame))
         return;
     control->ending = starts ? ENDING_START : command->verb == LIVE_KEEP ? ENDING_KEEP : ENDING_DISCARD;
     control->noise = starts && command->noise;
@@ -103,10 +104,13 @@ static void hand_over(struct live_control *control, const struct live_command *c
         command->verb == LIVE_RELEASE && control->mode == LIVE_EXPERT && command->turn == control->driving.turn;
     bool resumes =
         command->verb == LIVE_RESUME && control->mode == LIVE_STOPPED && command->frame >= control->stop_frame;
-    if ((lets_go || resumes) && control->episode == LIVE_RUN && control->has_policy)
+    if ((lets_go || resumes) && control->episode == LIVE_RUN && control->has_policy) {
         control->mode = LIVE_POLICY;
-    else if (lets_go)
+    } else if (lets_go) {
+        const int64_t known_from = MAX(control->stop_frame, command->frame);
         control_stop(control, LIVE_READY);
+        control->stop_frame = known_from; /* whoever paused may press again before a frame shows it */
+    }
 }
 
 bool control_command(struct live_control *control, const struct live_command *command, double now_s)
@@ -115,6 +119,8 @@ bool control_command(struct live_control *control, const struct live_command *co
     bool in_order = take_in_order(control, command);
     if (command->verb == LIVE_STOP)
         control_stop(control, LIVE_ASKED);
+    if (command->verb == LIVE_STOP && control->ending == ENDING_START)
+        control->ending = ENDING_NONE;
     if (command->verb == LIVE_STOP || !in_order || control->ending != ENDING_NONE)
         return false;
     double age_s = age_of(control, command->frame, now_s);
@@ -168,7 +174,7 @@ bool control_next_episode(struct live_control *control)
 {
     if (control->mode != LIVE_POLICY)
         control_stop(control, control->mode == LIVE_EXPERT ? LIVE_EPISODE : control->cause);
-    control->awaits_reset = !control->simulated && control->mode == LIVE_STOPPED && control->ending == ENDING_NONE;
+    control->awaits_reset = !control->simulated && control->mode == LIVE_STOPPED && control->ending != ENDING_START;
     control->episode = control->ending == ENDING_START ? LIVE_DEMONSTRATION : LIVE_RUN;
     control->noise &= control->episode == LIVE_DEMONSTRATION;
     control->ending = ENDING_NONE;

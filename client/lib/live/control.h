@@ -1,6 +1,6 @@
 /* Who acts on a live robot: a state machine of events and the robot's own clock, with no I/O, lock or allocation.
  *
- * Only two things move a stopped robot, a `resume` and a new press of the key, and each must name a frame that showed
+ * Only a `resume`, a `start` and a new press of the key move a stopped robot, and each must name a frame that showed
  * that very stop. Only a timely `release` hands a takeover back to the policy. Whatever else goes wrong is a stop. */
 #pragma once
 

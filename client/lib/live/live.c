@@ -49,7 +49,7 @@ static dirk_status adopt_terms(struct live *live, const struct terms *terms, dir
                                               : json_number_value(value);
     }
     const char *pose = fields_text(json_object_get(spec->json, "labeling"), "pose");
-    live->pose_field = pose ? spec_find_field(spec, pose) : -1;
+    snprintf(live->pose, sizeof live->pose, "%s", pose ? pose : "");
     sight_free(&live->shown);
     pthread_mutex_lock(&live->mutex);
     live->space = (struct spec_action){action->discrete, action->size, action->choices};

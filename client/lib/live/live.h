@@ -17,8 +17,10 @@ struct live {
     struct moments waiting;
 
     double stop[SPEC_MAX_ACTION_SIZE];     /* NAN where the position is held */
-    double executed[SPEC_MAX_ACTION_SIZE]; /* last; NAN before the episode's first action */
-    int pose_field;                        /* or -1 */
+    double executed[SPEC_MAX_ACTION_SIZE]; /* last, or else the episode's first pose; NAN before either */
+    char pose[IDENTIFIER_MAX_BYTES + 1];   /* the field's name, or "" */
+    bool overruled;                        /* the last action was not the policy's */
+    double pictured_s[SPEC_MAX_FIELDS];    /* when a tick last had each field */
     struct sight shown;                    /* the newest of each field */
     char *spec_text;                       /* owned: what `shown` and the rest were made for */
 

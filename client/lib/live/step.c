@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "client/lib/live/live.h"
+#include "client/policy/policy.h"
 #include "client/policy/runner.h"
 #include "schema/clock.h"
 #include "schema/values.h"
@@ -22,17 +23,27 @@ struct verdict {
     double delay_s;
 };
 
-/* A position is held where the last action put it, or before any where the robot says that it is. */
-static void write_stop(const struct live *live, const struct sight *sight, float *action)
+/* Before the episode's first action, a position is held where the robot says that it is, even in a tick that fails. */
+static void note_pose(struct live *live, const dirk_live_tick *tick)
 {
-    const struct buffer *pose = sight && live->pose_field >= 0 ? &sight->bytes[live->pose_field] : NULL;
+    for (size_t i = 0; tick->observation && i < tick->observation_count; i++) {
+        const dirk_value *pose = &tick->observation[i];
+        if (!pose->field || strcmp(pose->field, live->pose) != 0 || !pose->data ||
+            pose->count != (size_t)live->space.size || (pose->type != DIRK_F32 && pose->type != DIRK_F64))
+            continue;
+        for (size_t j = 0; j < pose->count; j++)
+            if (!isfinite(live->executed[j]))
+                live->executed[j] =
+                    pose->type == DIRK_F64 ? ((const double *)pose->data)[j] : ((const float *)pose->data)[j];
+    }
+}
+
+/* NAN for a position that is not known, since any number would be a place to go to. */
+static void write_stop(const struct live *live, float *action)
+{
     for (size_t i = 0; i < (size_t)live->space.size; i++) {
         double value = isnan(live->stop[i]) ? live->executed[i] : live->stop[i];
-        if (isnan(value) && pose && pose->size)
-            value = sight->types[live->pose_field] == DIRK_F64 ? ((const double *)pose->data)[i]
-                                                               : ((const float *)pose->data)[i];
-        if (!isnan(value))
-            action[i] = runner_clip(&live->space, i, value);
+        action[i] = isfinite(value) ? runner_clip(&live->space, i, value) : NAN;
     }
 }
 
@@ -46,6 +57,8 @@ static dirk_status propose(dirk_robot *robot, const dirk_live_tick *tick, struct
         moment->policy_action[i] = runner_clip(space, i, tick->proposed[i]);
     if (tick->proposed || !moment->has_policy_action)
         return DIRK_OK;
+    if (robot->live->overruled) /* the rest of its chunk was planned for a motion that did not happen */
+        policy_drop_plan(robot->briefing.policy.native);
     dirk_assessment assessment;
     TRY(dirk_robot_act(robot, tick->observation, tick->observation_count, moment->policy_action, (size_t)space->size,
                        error));
@@ -68,7 +81,7 @@ static void decide(struct live *live, struct moment *moment, struct verdict *ver
                                 verdict->asks && control->mode == LIVE_POLICY,
                                 control->delay_s};
     if (control->mode == LIVE_STOPPED)
-        write_stop(live, &moment->sight, moment->action);
+        write_stop(live, moment->action);
     if (control->mode == LIVE_POLICY)
         memcpy(moment->action, moment->policy_action, sizeof moment->action);
     if (control->mode != LIVE_EXPERT)
@@ -86,12 +99,22 @@ static json_t *spell_action(const struct spec_action *space, const float *action
     return action_to_json(space, values);
 }
 
+/* Of the pictures that are carried over from an earlier tick, or a dead camera would pass for a still scene. */
+static json_t *describe_ages(const struct live *live, const struct spec *spec, const struct moment *moment)
+{
+    json_t *ages = json_object();
+    for (size_t i = 0; i < spec->field_count; i++)
+        if (spec->fields[i].type == FIELD_IMAGE && live->shown.bytes[i].size && !moment->sight.bytes[i].size)
+            json_object_set_new(ages, spec->fields[i].name, json_real(moment->captured_s - live->pictured_s[i]));
+    return ages;
+}
+
 static json_t *describe(const dirk_robot *robot, const struct moment *moment, const struct verdict *verdict,
                         double uplink_s)
 {
     const struct live *live = robot->live;
     bool judged = verdict->episode == LIVE_REVIEW && live->result != DIRK_UNJUDGED;
-    return json_pack("{sI ss ss* ss* ss sI sb so* sI sb sb so so* so* so*}",                                         //
+    return json_pack("{sI ss ss* ss* ss sI sb so* sI sb sb so so* so* so* so sb}",                                   //
                      "frame", (json_int_t)moment->frame, "mode", live_mode_names[verdict->mode],                     //
                      "cause", verdict->mode == LIVE_STOPPED ? live_cause_names[verdict->cause] : NULL,               //
                      "expert", verdict->mode == LIVE_EXPERT ? moment->expert : NULL,                                 //
@@ -101,7 +124,9 @@ static json_t *describe(const dirk_robot *robot, const struct moment *moment, co
                      "asks", verdict->asks, "action", spell_action(&live->space, moment->action),                    //
                      "policy_action",
                      moment->has_policy_action ? spell_action(&live->space, moment->policy_action) : NULL, //
-                     "delay", json_real(verdict->delay_s), "uplink", json_real(uplink_s));
+                     "delay", json_real(verdict->delay_s), "uplink", json_real(uplink_s),                  //
+                     "ages", describe_ages(live, &robot->briefing.terms.spec, moment),                     //
+                     "unrecorded", live->recording.status != DIRK_OK);
 }
 
 static dirk_status draw(dirk_robot *robot, const struct moment *moment, const struct verdict *verdict,
@@ -160,10 +185,16 @@ static dirk_status take_step(dirk_robot *robot, const dirk_live_tick *tick, stru
     struct moment *moment = *given;
     struct verdict verdict = {0};
     TRY(sight_merge(&live->shown, &moment->sight, true, error));
+    for (size_t i = 0; i < spec->field_count; i++)
+        if (moment->sight.bytes[i].size)
+            live->pictured_s[i] = moment->captured_s;
     TRY(propose(robot, tick, moment, &verdict.asks, error));
     pthread_mutex_lock(&live->mutex);
     decide(live, moment, &verdict);
     pthread_mutex_unlock(&live->mutex);
+    for (size_t i = 0; i < size; i++)
+        if (isnan(moment->action[i]))
+            return FAIL(error, DIRK_INVALID, "observation.%s: is required, to hold the position", live->pose);
     verdict.noise &= spec->loop.noise > 0 && robot->briefing.policy.native;
     if (verdict.noise && verdict.mode == LIVE_EXPERT) {
         float meant[SPEC_MAX_ACTION_SIZE];
@@ -211,7 +242,7 @@ static dirk_status end_if_over(dirk_robot *robot, const dirk_live_tick *tick, fl
     pthread_mutex_unlock(&live->mutex);
     if (!over)
         return DIRK_OK;
-    write_stop(live, &live->shown, action);
+    write_stop(live, action);
     if (live_finish(robot, kept, result, &decision->rollout, &live->recording) != DIRK_OK)
         error_prefix(&live->recording, "the episode is lost");
     for (size_t i = 0; !decision->reset && i < (size_t)live->space.size; i++)
@@ -250,7 +281,9 @@ dirk_status dirk_live_step(dirk_robot *robot, const dirk_live_tick *tick, float 
     *decision = (dirk_live_decision){DIRK_LIVE_STOPPED};
     if (!live || robot->process != getpid())
         return FAIL(error, DIRK_CONFLICT, "the robot is not live: start that first, in this process");
+    note_pose(live, tick);
     dirk_status status = tick_once(robot, tick, action, action_size, decision, error);
+    live->overruled = decision->mode != DIRK_LIVE_POLICY;
     if (live->recording.status != DIRK_OK)
         live->trouble = live->recording;
     decision->trouble = live->trouble.status == DIRK_OK ? NULL : live->trouble.message;
@@ -260,6 +293,6 @@ dirk_status dirk_live_step(dirk_robot *robot, const dirk_live_tick *tick, float 
     control_stop(&live->control, LIVE_FAULT);
     pthread_mutex_unlock(&live->mutex);
     if (action_size == (size_t)live->space.size)
-        write_stop(live, &live->shown, action);
+        write_stop(live, action);
     return status;
 }
