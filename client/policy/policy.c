@@ -1,5 +1,5 @@
 /* A model and its runner, behind the checks that a caller's observations need. */
-#include "client/policy/policy.h"
+#include "client/policy/dirk_policy.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -75,11 +75,6 @@ void dirk_policy_reset(dirk_policy *policy)
 {
     policy->acted = false;
     runner_reset(&policy->runner);
-}
-
-void policy_drop_plan(dirk_policy *policy)
-{
-    policy->runner.taken = 0;
 }
 
 void dirk_policy_seed(dirk_policy *policy, uint64_t seed)

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "client/lib/live/live.h"
-#include "client/policy/policy.h"
 #include "client/policy/runner.h"
 #include "schema/clock.h"
 #include "schema/values.h"
