@@ -74,7 +74,9 @@ def test_history_and_chunks_cross_joins_in_any_order_but_no_episodes_start(api, 
     labeled = (11, 12, 13, 25)
 
     def train_on(task, pieces, episode=True, early=None):
-        create(api, task=task, updates=5, warm_start=False, chunk={"steps": chunk}, loop=MANUAL | {"labels_per_round": 0})
+        create(
+            api, task=task, updates=5, warm_start=False, chunk={"steps": chunk}, loop=MANUAL | {"labels_per_round": 0}
+        )
         for first, end in pieces:
             place = {"episode": "e", "first_step": first} if episode else {}
             upload(api, f"from-{first}", shown[first:end], shown[first:end], task, **place)
