@@ -270,6 +270,15 @@ size_t memory_shortage(void)
     return own.shortage;
 }
 
+void memory_keep(ptrdiff_t bytes)
+{
+    pthread_mutex_lock(&budget.lock);
+    budget.taken += (size_t)bytes;
+    if (bytes < 0)
+        pthread_cond_broadcast(&budget.freed);
+    pthread_mutex_unlock(&budget.lock);
+}
+
 bool memory_park(size_t bytes)
 {
     pthread_mutex_lock(&budget.lock);

@@ -38,6 +38,9 @@ void memory_rest(void);
 size_t memory_shortage(void);
 dirk_status memory_refuse(dirk_error *error);
 
+/* Counts, or with a negative number stops counting, memory that outlives requests. Its owner must have a cap. */
+void memory_keep(ptrdiff_t bytes);
+
 /* Whether `bytes` may stay in memory while they wait for a client, who may be slow. If so, call memory_unpark later. */
 bool memory_park(size_t bytes);
 void memory_unpark(size_t bytes);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "schema/clock.h"
+#include "server/memory.h"
 
 #define FORGOTTEN_AFTER_S 30.0
 
@@ -63,6 +64,10 @@ struct fleet *fleet_lock(void)
 
 void fleet_unlock(struct fleet *fleet)
 {
+    static size_t counted_bytes;
+    if (fleet->bytes != counted_bytes)
+        memory_keep((ptrdiff_t)fleet->bytes - (ptrdiff_t)counted_bytes);
+    counted_bytes = fleet->bytes;
     pthread_mutex_unlock(&fleet->lock);
 }
 
