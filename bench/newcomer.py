@@ -28,6 +28,7 @@ LOOK = """() => {
         offset: road.length > 8 ? (road[0] + road.at(-1)) / canvas.width - 1 : null,
         steering: document.querySelector(".dimension input[type=number]").valueAsNumber,
         situation: text("#situation b"),
+        driven: parseInt(text(".panel .badge:not([hidden])")) || 0,
         advice: text(".first-steps:not([hidden]) p"),
         key: text(".first-steps button.primary:not([hidden], :disabled) kbd"),
     };
@@ -35,10 +36,12 @@ LOOK = """() => {
 
 
 class Newcomer:
-    def __init__(self, page: Page, patience_s: float, reads: bool = True) -> None:
+    def __init__(self, page: Page, patience_s: float, hasty: bool = False) -> None:
+        """A hasty one takes no time to read or watch, and keeps the first second that it drives."""
         self.page = page
         self.deadline_s = time.monotonic() + patience_s
-        self.reads = reads
+        self.hasty = hasty
+        self.driven_s = 0
         self.offsets = deque([(0.0, 0.0)])
         self.arrow = self.situation = self.advice = self.key = ""
         self.steering = 0.0
@@ -49,6 +52,10 @@ class Newcomer:
     def wanted(self) -> float:
         return max(-1.0, min(1.0, STEERING_PER_OFFSET * self.offsets[0][1]))
 
+    @property
+    def has_had_enough(self) -> bool:
+        return self.hasty and self.driven_s > 0
+
     def look(self) -> None:
         """It acts on the picture of one reaction time ago."""
         self.page.wait_for_timeout(GLANCE_MS)
@@ -56,7 +63,7 @@ class Newcomer:
         if now_s > self.deadline_s:
             raise TimeoutError(f"the newcomer is stuck at: {self.situation}. {self.advice}")
         self.situation, self.advice, self.key = seen["situation"], seen["advice"], seen["key"].lower()
-        self.steering = seen["steering"]
+        self.steering, self.driven_s = seen["steering"], seen["driven"]
         if seen["offset"] is not None:
             self.offsets.append((now_s, seen["offset"]))
         while len(self.offsets) > 1 and self.offsets[1][0] <= now_s - REACTION_S:
@@ -89,7 +96,7 @@ class Newcomer:
         since_s = time.monotonic()
         while "is driving" in self.situation and abs(self.wanted - self.steering) < DRIFTING:
             self.look()
-            if time.monotonic() > since_s + LONGEST_WATCH_S * self.reads:
+            if time.monotonic() > since_s + LONGEST_WATCH_S or self.hasty:
                 break
         until_s = time.monotonic() + CORRECTION_S
         self.drive(lambda: time.monotonic() > until_s)
@@ -101,13 +108,13 @@ class Newcomer:
             self.look()
             if self.advice not in read:
                 read.add(self.advice)
-                if self.reads and "is driving" not in self.situation:
+                if not self.hasty and "is driving" not in self.situation:
                     self.page.wait_for_timeout(1000 * len(self.advice.split()) / READING_WORDS_PER_S)
-            elif self.key:
-                self.page.keyboard.press(self.key)
+            elif self.key or self.has_had_enough:
+                self.page.keyboard.press("k" if self.has_had_enough else self.key)
                 self.page.wait_for_timeout(1000 * REACTION_S)
             elif self.advice.startswith("Drive for"):
-                self.drive(lambda: not self.advice.startswith("Drive for"))
+                self.drive(lambda: self.has_had_enough or not self.advice.startswith("Drive for"))
             elif self.advice.startswith("When it drifts"):
                 self.watch_and_correct()
 

@@ -89,9 +89,9 @@ def test_a_newcomer_drives_trains_watches_and_takes_over_in_the_demo(tmp_path, n
     again = Server(tmp_path)
     with subprocess.Popen([BUILD / "dirk", "demo", "--live", "--json"], env=again.env, stdout=subprocess.PIPE) as demo:
         try:
-            page = new_page(viewport={"width": 980, "height": 480})
+            page = new_page(viewport={"width": 480, "height": 480})
             page.goto(json.loads(demo.stdout.readline())["link"])
-            Newcomer(page, patience_s=200, reads=False).follow_the_guide()
+            Newcomer(page, patience_s=200, hasty=True).follow_the_guide()
             page.context.close()
         finally:
             demo.send_signal(signal.SIGINT)
