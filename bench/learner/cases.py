@@ -18,10 +18,13 @@ class Case:
     observation: dict[str, Any] = field(default_factory=lambda: dict(STATE))
     jax: bool = False
     rows: int = 20_000
+    discrete: bool = False
 
     @property
     def spec(self) -> dict[str, Any]:
         action = {"type": "continuous", "size": ACTIONS, "low": [-1] * ACTIONS, "high": [1] * ACTIONS}
+        if self.discrete:
+            action = {"type": "discrete", "names": [f"choice-{index}" for index in range(ACTIONS)]}
         return {"observation": self.observation, "action": action, "learner": {"members": 1} | self.learner}
 
     @property
@@ -53,5 +56,6 @@ CASES = [
     history("stack"),
     history("lstm"),
     history("transformer"),
+    Case("The categorical head", {}, discrete=True),
     *map(head, ["mixture", "latent", "diffusion", "autoregressive"]),
 ]

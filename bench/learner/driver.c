@@ -64,12 +64,14 @@ static dirk_status add_frame(struct frames *frames, const struct spec_field *fie
 static dirk_status make_rows(struct model *model, struct dataset *rows, struct frames *frames, dirk_error *error)
 {
     struct random random = random_seeded(0, 0);
+    float choices = model->spec.action.discrete ? (float)model->spec.action.choices : 0;
     for (size_t row = 0; row < rows->rows; row++) {
         float level = (float)random_between(&random, -1, 1);
         for (size_t i = 0; i < rows->input_size; i++)
             rows->inputs[row * rows->input_size + i] = i ? (float)random_normal(&random) : level;
         for (size_t i = 0; i < rows->action_size; i++)
-            rows->actions[row * rows->action_size + i] = sinf(level + (float)i);
+            rows->actions[row * rows->action_size + i] =
+                choices ? floorf((level + 1) / 2.001F * choices) : sinf(level + (float)i);
         for (size_t i = 0; i < rows->views.count; i++)
             TRY(add_frame(frames, &rows->views.fields[i], level, &random,
                           &rows->frame_numbers[row * rows->views.count + i], error));

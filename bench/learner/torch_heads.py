@@ -30,6 +30,14 @@ class Gaussian(Module):
         return functional.mse_loss(self.layer(summary), targets)
 
 
+class Categorical(Gaussian):
+    def forward(self, summary: Tensor) -> Any:
+        return self.layer(summary).argmax(1)
+
+    def loss(self, summary: Tensor, targets: Tensor) -> Any:
+        return functional.cross_entropy(self.layer(summary), targets)
+
+
 class Mixture(Module):
     samples = True
 
@@ -140,5 +148,5 @@ class Autoregressive(Module):
 
 
 def load_head(file: File) -> Any:
-    heads = Gaussian, Mixture, Latent, Diffusion, Autoregressive
+    heads = Gaussian, Categorical, Mixture, Latent, Diffusion, Autoregressive
     return {head.__name__.lower(): head for head in heads}[file.architecture["head"]](file)

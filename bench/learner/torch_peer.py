@@ -28,6 +28,8 @@ def trainer(case: Case, path: Path) -> Callable[[], None]:
     optimiser = torch.optim.AdamW(member.parameters(), 1e-3, (0.9, 0.99), weight_decay=0.1, fused=True)
     inputs = torch.randn(case.rows, INPUTS)
     targets = torch.sin(inputs[:, :1] + torch.arange(ACTIONS * file.architecture.get("chunk", {}).get("steps", 1)))
+    if case.discrete:
+        targets = targets.argmax(1)
     frames = torch.randint(256, (case.rows, *shape), dtype=torch.uint8) if shape else None
     window = torch.arange(1 - file.steps, 1)
 
@@ -79,6 +81,8 @@ def check_same_model(case: Case, path: Path) -> None:
         ours = policy.act({"state": inputs[0].numpy(), "front": frame[0][0].numpy() if frame else None})
         with torch.inference_mode():
             plan = actor(((inputs - numbers["input.mean"]) / numbers["input.spread"]).clip(-10, 10), *frame)
+        if case.discrete:
+            return ours, plan.item()
         return ours, (plan[0, :ACTIONS] * numbers["action.spread"] + numbers["action.mean"]).clip(-1, 1).numpy()
 
     if samples:
