@@ -86,7 +86,8 @@ function listenToKeyboard({ control, commands, attention, briskness, signal }) {
   const onKeyDown = (event) => {
     if (event.repeat) attention.noteInput();
     else attention.notePress(event.timeStamp);
-    if (document.querySelector("dialog[open]")) return;
+    if (document.querySelector("dialog[open]"))
+      return void commands.find(({ urgent, keys }) => urgent && keys.includes(event.key))?.run();
     const action = actionOf(event);
     if (action || (event.repeat && event.key === "Enter")) event.preventDefault();
     if (!event.repeat || commands.some(({ run, repeats }) => repeats && run === action)) action?.();
@@ -108,9 +109,11 @@ function listenToGamepad({ root, control, commands, attention, onGamepad, signal
     const dialog = document.querySelector("dialog");
     const arrow = DPAD[index - GAMEPAD_BUTTONS.length];
     attention.notePress(now);
-    if (dialog) dialog.close();
-    else if (arrow) control.dpad(arrow);
-    else if (index < GAMEPAD_BUTTONS.length) commands.find(({ button }) => button === GAMEPAD_BUTTONS[index])?.run();
+    const command = commands.find(({ button }) => button && button === GAMEPAD_BUTTONS[index]);
+    dialog?.close();
+    if (dialog && !command?.urgent) return;
+    if (arrow) control.dpad(arrow);
+    else command?.run();
   };
   const poll = eachFrame(signal, (now, seconds) => {
     // A page that is served over plain HTTP may have no gamepads at all.

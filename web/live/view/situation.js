@@ -44,6 +44,17 @@ export function glance({ connected, asking, held_by }, { mode, episode, cause, e
  * @returns {Situation}
  */
 export function explain(pilot, status) {
+  const said = explainControl(pilot, status);
+  if (!status?.unrecorded || said.tone === "bad") return said;
+  return { ...said, tone: "warn", detail: "The robot is not recording, so labels are lost. Its own log says why." };
+}
+
+/**
+ * @param {Pilot} pilot
+ * @param {LiveStatus | undefined} status
+ * @returns {Situation}
+ */
+function explainControl(pilot, status) {
   const { robot, barrier, loss } = pilot;
   const blind = "You cannot drive by it. A robot that you were driving stops by itself.";
   if (barrier === "offline")
@@ -76,8 +87,8 @@ export function explain(pilot, status) {
   if (status.mode === "expert") return { tone: "info", title: `Under the control of ${status.expert}` };
   const why = loss || cause;
   if (why) {
-    const until = demonstrating || !status.can_resume ? "someone drives it" : "someone resumes it";
-    return { tone: "bad", title: "Stopped", detail: `${why} It stays stopped until ${until}.` };
+    const until = demonstrating ? "drives it" : status.can_resume ? "resumes it" : "starts a demonstration";
+    return { tone: "bad", title: "Stopped", detail: `${why} It stays stopped until someone ${until}.` };
   }
   if (demonstrating)
     return { tone: "warn", title: status.steps ? "Paused" : "Ready to record", detail: `${HOLD} to drive.` };
