@@ -84,7 +84,7 @@ demo: all ## Run the whole loop on the built-in car, then drive and teach one yo
 	@$(BUILD)/dirk demo
 
 PYTEST = DIRK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -m pytest
-test: test-unit all $(VENV)/installed node_modules/installed ## Run every test
+test: test-unit all $(VENV)/installed node_modules/installed ## Run the tests that need no large package
 	$(PYTEST) tests
 test-unit: $(UNIT_TESTS) ## Run the C tests
 	@set -e; for test in $^; do $$test; done

@@ -23,7 +23,7 @@ def test_a_terminal_gets_a_sign_in_link_and_the_data_folder_has_a_default(server
             with open(terminal) as screen:
                 lines = [screen.readline() for _ in range(3)]
                 server.port, code = re.fullmatch(r"sign in: http://127.0.0.1:(\d+)/#invite=(\w+)\n", lines[2]).groups()
-                assert Api(server, code).post("/session") == {"name": "operator", "role": "operator"}
+                assert Api(server, code).post("/session") == {"name": "operator", "role": "operator", "live": True}
         finally:
             process.terminate()
     assert process.returncode == 0
