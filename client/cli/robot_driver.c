@@ -77,15 +77,26 @@ static dirk_status create_task(const struct driver *driver, dirk_client *client,
     return status;
 }
 
+/* A live episode ends only at Ctrl-C, which must not cancel its upload too. */
+static bool is_cancelled(void *context)
+{
+    const struct driver *driver = context;
+    const dirk_client_options *connection = &driver->connection;
+    return !(driver->live && driver->closing) && connection->cancelled && connection->cancelled(connection->context);
+}
+
 static dirk_status open_robot(struct driver *driver, const dirk_client_options *connection, bool *created,
                               dirk_error *error)
 {
     /* Nothing moves while a simulator waits, so it can give a busy server time rather than run an old policy. */
-    const dirk_robot_options options = {.client = *connection,
-                                        .patience_s = driver->live ? 0 : 30,
-                                        .spool = driver->spool,
-                                        .segment_bytes = 64000000,
-                                        .segment_s = driver->live ? 0 : INFINITY};
+    dirk_robot_options options = {.client = *connection,
+                                  .patience_s = driver->live ? 0 : 30,
+                                  .spool = driver->spool,
+                                  .segment_bytes = 64000000,
+                                  .segment_s = driver->live ? 0 : INFINITY};
+    driver->connection = *connection;
+    options.client.cancelled = is_cancelled;
+    options.client.context = driver;
     dirk_status status = dirk_robot_open(driver->task, &options, &driver->robot, error);
     dirk_client *client;
     if (status != DIRK_NOT_FOUND || dirk_client_open(connection, &client, error) != DIRK_OK)
@@ -114,6 +125,7 @@ dirk_status driver_open(struct driver *driver, const dirk_client_options *connec
 
 dirk_status driver_close(struct driver *driver, dirk_error *error)
 {
+    driver->closing = true;
     if (driver->robot)
         dirk_robot_discard(driver->robot); /* an episode that a failure broke off */
     dirk_status status = dirk_robot_close(driver->robot, error);

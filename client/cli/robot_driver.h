@@ -1,6 +1,8 @@
 /* A built-in robot on a task: runs episodes and uploads them through libdirk, as any other robot does. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "client/sim/outfit.h"
 #include "dirk.h"
 
@@ -39,6 +41,8 @@ struct driver {
 
     struct sim *sim;
     dirk_robot *robot;
+    dirk_client_options connection; /* for its `cancelled` */
+    atomic_bool closing;
 };
 
 struct episode {

@@ -77,3 +77,13 @@ def test_an_expert_who_only_takes_over_brings_the_car_to_95_percent(server):
     assert curve[0] < 0.6
     assert sources.count("demonstration") == 50 and set(sources) == {"demonstration", "takeover"}
     assert sources.count("takeover") < counts["steps"] / 2
+
+
+def test_a_car_that_is_interrupted_sends_its_last_episode(server):
+    server.cli("robot", "drive", "--no-camera", "--episodes", 0)
+    page = Page(user(server, "expert-1", live=True), "car")
+    with live_car(server):
+        page.look()
+        page.insist("start", {"episode": "demonstration"})
+        page.until(lambda: page.drive([0]), mode="expert")
+    assert server.operator.status("car")["counts"]["steps"] > 0
