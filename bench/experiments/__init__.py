@@ -1,0 +1,1 @@
+"""Shows, through the service, that each of the learner's cures works. docs/experiments.md has the results."""
