@@ -39,9 +39,9 @@ static const struct table_column identity_columns[] = {
 
 static dirk_status print_member(json_t *reply, const char *key, dirk_error *error)
 {
-    if (!api_text(reply, key))
+    if (!fields_text(reply, key))
         return FAIL(error, DIRK_INVALID, "the server's reply has no %s", key);
-    terminal_print_line("%s", api_text(reply, key));
+    terminal_print_line("%s", fields_text(reply, key));
     return DIRK_OK;
 }
 
@@ -62,7 +62,7 @@ static dirk_status run_with_url(struct invocation *invocation, dirk_error *error
 {
     json_auto_t *reply = NULL;
     TRY(route_call(invocation, invocation->command->data, &reply, error));
-    const char *path = api_text(reply, "path");
+    const char *path = fields_text(reply, "path");
     const char *url = dirk_client_url(invocation->client);
     json_object_set_new(reply, "url", json_sprintf("%.*s%s", (int)strcspn(url, "#"), url, path ? path : ""));
     return route_show(invocation, invocation->command->data, reply, error);

@@ -65,12 +65,12 @@ static dirk_status find_own_work(dirk_client *client, bool *found, dirk_error *e
     size_t i, j;
     json_t *task, *expert;
     json_array_foreach (json_object_get(tasks, "tasks"), i, task) {
-        const char *name = api_text(task, "name");
+        const char *name = fields_text(task, "name");
         json_auto_t *experts = NULL;
         TRY(api_get(client, &experts, error, "/tasks/%s/experts", name));
         *found |= fields_find_choice(demo_tasks, name) < 0;
         json_array_foreach (json_object_get(experts, "experts"), j, expert)
-            *found |= strcmp(api_text(expert, "name"), SCRIPTED_EXPERT_NAME) != 0;
+            *found |= strcmp(fields_text(expert, "name"), SCRIPTED_EXPERT_NAME) != 0;
     }
     return DIRK_OK;
 }

@@ -20,7 +20,7 @@ static dirk_status open_car(struct live_car *car, dirk_client *client, dirk_erro
     json_auto_t *robot = json_pack("{ss ss}", "name", "car-1", "role", "robot"), *granted = NULL;
     TRY(api_send(client, (struct api_call){"POST", robot}, &granted, error, "/tokens"));
     dirk_client_options connection = car->demo->connection;
-    connection.token = api_text(granted, "token");
+    connection.token = fields_text(granted, "token");
     bool created;
     return driver_open(&car->driver, &connection, &created, error);
 }

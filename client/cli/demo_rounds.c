@@ -70,8 +70,8 @@ static dirk_status print_policy(struct run *run, dirk_error *error)
     json_auto_t *list = NULL;
     TRY(api_get(dirk_robot_client(run->driver.robot), &list, error, "/tasks/%s/policies", run->driver.task));
     json_t *policy = json_array_get(json_object_get(list, "policies"), (size_t)run->pace.policy - 1);
-    json_int_t round = api_integer(policy, "round");
-    json_int_t labels = run->labels = api_integer(policy, "labels");
+    json_int_t round = fields_integer(policy, "round");
+    json_int_t labels = run->labels = fields_integer(policy, "labels");
     double success = (double)score.successes / score.episodes;
     if (run->demo->json) {
         json_auto_t *event =
@@ -132,7 +132,7 @@ static dirk_status print_invitation(const struct demo *demo, dirk_error *error)
     dirk_client_free(client);
     TRY(status);
     const char *url = demo->connection.url;
-    json_auto_t *link = json_sprintf("%s%s&next=/live/" DEMO_LIVE_TASK "?first", url, api_text(invitation, "path"));
+    json_auto_t *link = json_sprintf("%s%s&next=/live/" DEMO_LIVE_TASK "?first", url, fields_text(invitation, "path"));
     if (!link)
         return FAIL_NO_MEMORY(error);
     if (demo->json) {

@@ -121,7 +121,7 @@ static const char *choose_format(json_t *flags, const char *const *formats, cons
     int named = dot ? fields_find_choice(formats, dot + 1) : -1;
     if (!json_object_get(flags, "format"))
         json_object_set_new(flags, "format", json_string(formats[named < 0 ? 0 : named]));
-    return api_text(flags, "format");
+    return fields_text(flags, "format");
 }
 
 dirk_status files_download_from(struct invocation *invocation, const char *template, dirk_error *error)

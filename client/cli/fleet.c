@@ -38,7 +38,7 @@ static const struct table_column worker_columns[] = {
 
 static bool has(json_t *object, const char *key, const char *text)
 {
-    return text && api_text(object, key) && strcmp(api_text(object, key), text) == 0;
+    return text && fields_text(object, key) && strcmp(fields_text(object, key), text) == 0;
 }
 
 static json_t *find_running_job(json_t *jobs, const char *worker)
@@ -61,7 +61,7 @@ static dirk_status list_workers(struct invocation *invocation, dirk_error *error
     size_t index;
     json_t *token;
     json_array_foreach (json_object_get(tokens, "tokens"), index, token) {
-        json_t *job = find_running_job(jobs, api_text(token, "name"));
+        json_t *job = find_running_job(jobs, fields_text(token, "name"));
         bool working_operator = job && has(token, "role", "operator") && !has(token, "kind", "session");
         if (has(token, "kind", "invitation") || !(has(token, "role", "worker") || working_operator))
             continue;

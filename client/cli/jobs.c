@@ -44,9 +44,9 @@ static dirk_status print_log(const struct invocation *invocation, json_t *job, d
     size_t index;
     json_t *entry;
     json_array_foreach (json_object_get(job, "log"), index, entry) {
-        if (api_integer(entry, "attempt") != attempt)
-            printf("\nAttempt %lld:\n", (long long)(attempt = api_integer(entry, "attempt")));
-        const char *text = api_text(entry, "text");
+        if (fields_integer(entry, "attempt") != attempt)
+            printf("\nAttempt %lld:\n", (long long)(attempt = fields_integer(entry, "attempt")));
+        const char *text = fields_text(entry, "text");
         if (!text || !*text)
             continue;
         terminal_write_lines(stdout, text);
@@ -63,9 +63,10 @@ static dirk_status retry(struct invocation *invocation, dirk_error *error)
 {
     json_auto_t *job = NULL, *before = NULL, *after = NULL;
     TRY(route_call(invocation, &log_route, &job, error));
-    const char *task = api_text(job, "task") ? api_text(job, "task") : "";
+    const char *task = fields_text(job, "task") ? fields_text(job, "task") : "";
     TRY(route_get_task(invocation, task, &before, error));
-    if (!api_text(before, "blocked") || api_integer(json_object_get(before, "job"), "id") != api_integer(job, "id"))
+    if (!fields_text(before, "blocked") ||
+        fields_integer(json_object_get(before, "job"), "id") != fields_integer(job, "id"))
         return FAIL(error, DIRK_CONFLICT, "job %s does not block the task %s, so there is nothing to retry",
                     invocation->arguments[0], task);
     json_auto_t *body =

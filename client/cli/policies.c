@@ -69,7 +69,7 @@ static dirk_status get(struct invocation *invocation, dirk_error *error)
 /* The task that was named, or else the server's only one. `*tasks` keeps its name. */
 static dirk_status choose_task(struct invocation *invocation, json_t **tasks, const char **task, dirk_error *error)
 {
-    *task = api_text(invocation->flags, "task");
+    *task = fields_text(invocation->flags, "task");
     if (*task && invocation->argument_count > 1)
         return FAIL(error, DIRK_INVALID, "give TASK or --task, not both");
     *task = invocation->argument_count > 1 ? invocation->arguments[0] : *task;
@@ -77,7 +77,7 @@ static dirk_status choose_task(struct invocation *invocation, json_t **tasks, co
         return DIRK_OK;
     TRY(api_get(invocation->client, tasks, error, "/tasks"));
     json_t *list = json_object_get(*tasks, "tasks");
-    *task = api_text(json_array_get(list, 0), "name");
+    *task = fields_text(json_array_get(list, 0), "name");
     if (*task && json_array_size(list) == 1)
         return DIRK_OK;
     return FAIL(error, DIRK_INVALID, "the server has %zu tasks, so %s", json_array_size(list),
@@ -93,13 +93,13 @@ static dirk_status push(struct invocation *invocation, dirk_error *error)
     TRY(route_connect(invocation, error));
     TRY(choose_task(invocation, &tasks, &task, error));
     dirk_status status = policy_files_push(invocation->client, task, files_input_path(upload.name),
-                                           api_text(invocation->flags, "format"), files_upload_pace(&upload),
+                                           fields_text(invocation->flags, "format"), files_upload_pace(&upload),
                                            &upload.size, &reply, error);
     terminal_end_progress();
     TRY(status);
     if (!invocation->json)
-        printf("Published policy %lld of %s, in the format %s.\n", (long long)api_integer(reply, "version"), task,
-               api_text(reply, "format"));
+        printf("Published policy %lld of %s, in the format %s.\n", (long long)fields_integer(reply, "version"), task,
+               fields_text(reply, "format"));
     return route_show(invocation, &(struct route){0}, reply, error);
 }
 
@@ -114,8 +114,8 @@ static int64_t find(json_t *reply, const char *state, const char *key)
     size_t index;
     json_t *policy;
     json_array_foreach (json_object_get(reply, "policies"), index, policy)
-        if (api_text(policy, "state") && strcmp(api_text(policy, "state"), state) == 0)
-            return api_integer(policy, key);
+        if (fields_text(policy, "state") && strcmp(fields_text(policy, "state"), state) == 0)
+            return fields_integer(policy, key);
     return 0;
 }
 
@@ -142,7 +142,7 @@ static dirk_status make_current(struct invocation *invocation, dirk_error *error
     json_auto_t *status = NULL;
     TRY(route_call(invocation, &route, &status, error));
     if (!invocation->json)
-        printf("Policy %lld is current.\n", (long long)api_integer(status, "policy"));
+        printf("Policy %lld is current.\n", (long long)fields_integer(status, "policy"));
     return route_show(invocation, &route, status, error);
 }
 

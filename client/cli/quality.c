@@ -8,7 +8,7 @@
 static void cell_rate(struct buffer *cell, json_t *rate)
 {
     cell_percent(cell, json_object_get(rate, "share"));
-    buffer_printf(cell, " of %lld", (long long)api_integer(rate, "count"));
+    buffer_printf(cell, " of %lld", (long long)fields_integer(rate, "count"));
 }
 
 static void cell_delay(struct buffer *cell, json_t *seconds)
@@ -50,7 +50,7 @@ dirk_status quality_print_experts(const struct invocation *invocation, json_t *r
             continue;
         putchar('\n');
         terminal_print_line("%s is suspect: further off than the other experts, by more than chance explains.",
-                            api_text(expert, "name"));
+                            fields_text(expert, "name"));
         printf("See `dirk disputes list %s` and `dirk experts withdraw --help`.\n", invocation->arguments[0]);
     }
     return DIRK_OK;
@@ -61,7 +61,7 @@ static void cell_labels(struct buffer *cell, json_t *labels)
     size_t index;
     json_t *label;
     json_array_foreach (labels, index, label) {
-        buffer_printf(cell, "%s%s: ", index ? "; " : "", api_text(label, "expert"));
+        buffer_printf(cell, "%s%s: ", index ? "; " : "", fields_text(label, "expert"));
         cell_plain(cell, json_object_get(label, "action"));
     }
 }
@@ -74,8 +74,8 @@ static dirk_status print_total(const struct invocation *invocation, json_t *repl
 {
     (void)invocation, (void)error;
     size_t listed = json_array_size(json_object_get(reply, "disputes"));
-    if (api_integer(reply, "total") > (int64_t)listed)
-        printf("\nThese are the newest %zu of %lld.\n", listed, (long long)api_integer(reply, "total"));
+    if (fields_integer(reply, "total") > (int64_t)listed)
+        printf("\nThese are the newest %zu of %lld.\n", listed, (long long)fields_integer(reply, "total"));
     return DIRK_OK;
 }
 
@@ -103,7 +103,7 @@ static dirk_status read_action(struct invocation *invocation, json_t **action, d
     json_auto_t *status = NULL;
     TRY(route_get_task(invocation, invocation->arguments[0], &status, error));
     json_t *space = json_object_get(json_object_get(status, "spec"), "action"), *name;
-    bool discrete = strcmp(api_text(space, "type"), "discrete") == 0;
+    bool discrete = strcmp(fields_text(space, "type"), "discrete") == 0;
     size_t index;
     json_array_foreach (json_object_get(space, "names"), index, name)
         if (discrete && strcmp(json_string_value(name), typed_action) == 0)
@@ -127,10 +127,10 @@ static dirk_status take_action(struct invocation *invocation, json_t *state, jso
     json_t *dispute, *label;
     json_array_foreach (json_object_get(reply, "disputes"), i, dispute) {
         if (!json_equal(json_object_get(dispute, "rollout"), json_object_get(state, "rollout")) ||
-            api_integer(dispute, "step") != api_integer(state, "step"))
+            fields_integer(dispute, "step") != fields_integer(state, "step"))
             continue;
         json_array_foreach (json_object_get(dispute, "labels"), j, label)
-            if (strcmp(api_text(label, "expert"), chosen_expert) == 0)
+            if (strcmp(fields_text(label, "expert"), chosen_expert) == 0)
                 *action = json_incref(json_object_get(label, "action"));
         return *action ? DIRK_OK : FAIL(error, DIRK_NOT_FOUND, "%s has no label on that state", chosen_expert);
     }

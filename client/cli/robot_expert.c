@@ -20,9 +20,9 @@ dirk_status scripted_expert_open(struct scripted_expert *expert, const dirk_clie
     if (status == DIRK_FORBIDDEN)
         return FAIL(error, status, "the scripted expert needs an operator's token, to issue one in its own name");
     TRY(status);
-    expert->token_id = api_integer(issued, "id");
+    expert->token_id = fields_integer(issued, "id");
     own.url = dirk_client_url(expert->issuer);
-    own.token = api_text(issued, "token");
+    own.token = fields_text(issued, "token");
     return dirk_client_open(&own, &expert->client, error);
 }
 
@@ -41,7 +41,7 @@ static dirk_status answer_claim(const struct sim_kind *kind, const struct spec_a
                                 json_t *labels, dirk_error *error)
 {
     json_t *stretch = json_object_get(claim, "observations");
-    json_int_t first = api_integer(claim, "step");
+    json_int_t first = fields_integer(claim, "step");
     for (size_t i = 0; i < (stretch ? json_array_size(stretch) : 1); i++) {
         float answer[SPEC_MAX_ACTION_SIZE];
         double values[SPEC_MAX_ACTION_SIZE];

@@ -38,17 +38,17 @@ static dirk_status read_status(struct pace *pace, struct task_status *task, dirk
     TRY(fields_decode(reply.body, reply.size, "the task's status", &task->json, error));
     pace->failures = 0;
     json_t *job = json_object_get(task->json, "job");
-    task->collected = api_integer(json_object_get(task->json, "progress"), "collected");
-    task->candidate = api_integer(task->json, "candidate");
+    task->collected = fields_integer(json_object_get(task->json, "progress"), "collected");
+    task->candidate = fields_integer(task->json, "candidate");
     task->collecting = strcmp(text_of(task->json, "phase"), "collecting") == 0 && !json_is_object(job);
     pace->blocked = *text_of(task->json, "blocked");
     task->waiting_for = text_of(task->json, pace->blocked ? "blocked" : "waiting_for");
     pace->selecting = strcmp(text_of(job, "kind"), "select") == 0 && !pace->blocked;
-    pace->queued = api_integer(json_object_get(task->json, "counts"), "queued");
-    pace->revision = api_integer(task->json, "revision");
+    pace->queued = fields_integer(json_object_get(task->json, "counts"), "queued");
+    pace->revision = fields_integer(task->json, "revision");
     pace->idle = false;
 
-    int64_t round = api_integer(task->json, "round");
+    int64_t round = fields_integer(task->json, "round");
     if (round != pace->round || task->collected != pace->collected)
         pace->fruitless_episodes = 0;
     pace->round = round;

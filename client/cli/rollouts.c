@@ -129,8 +129,8 @@ static dirk_status upload(struct invocation *invocation, dirk_error *error)
             return error_prefix(error, "%s", *name);
         json_array_append(stored, reply);
         if (!invocation->json)
-            terminal_print_line("Stored %s as %s: %lld steps.", *name, api_text(reply, "id"),
-                                (long long)api_integer(reply, "steps"));
+            terminal_print_line("Stored %s as %s: %lld steps.", *name, fields_text(reply, "id"),
+                                (long long)fields_integer(reply, "steps"));
     }
     json_auto_t *all = json_pack("{sO}", "rollouts", stored);
     return route_show(invocation, &(struct route){0}, all, error);

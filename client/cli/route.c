@@ -148,7 +148,7 @@ dirk_status route_show(const struct invocation *invocation, const struct route *
         TRY(rows ? table_print(rows, route->columns, error) : table_print_one(reply, route->columns, error));
     if (json_is_integer(json_object_get(reply, "next"))) {
         fflush(stdout);
-        fprintf(stderr, "There are more: add --before %lld, or --all.\n", (long long)api_integer(reply, "next"));
+        fprintf(stderr, "There are more: add --before %lld, or --all.\n", (long long)fields_integer(reply, "next"));
     }
     return route->print ? route->print(invocation, reply, error) : DIRK_OK;
 }

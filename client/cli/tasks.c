@@ -14,20 +14,20 @@ static void cell_phase(struct buffer *cell, json_t *status)
     cell_plain(cell, json_object_get(status, "phase"));
     if (json_is_true(json_object_get(status, "paused")))
         buffer_append_text(cell, ", paused");
-    if (api_text(status, "blocked"))
+    if (fields_text(status, "blocked"))
         buffer_append_text(cell, ", blocked");
-    if (api_text(status, "no_worker"))
+    if (fields_text(status, "no_worker"))
         buffer_append_text(cell, ", no worker");
 }
 
 static void cell_job(struct buffer *cell, json_t *job)
 {
-    buffer_printf(cell, "%lld: ", (long long)api_integer(job, "id"));
+    buffer_printf(cell, "%lld: ", (long long)fields_integer(job, "id"));
     cell_plain(cell, json_object_get(job, "kind"));
     buffer_append_text(cell, ", ");
     cell_plain(cell, json_object_get(job, "state"));
-    if (api_text(job, "worker"))
-        buffer_printf(cell, " on %s", api_text(job, "worker"));
+    if (fields_text(job, "worker"))
+        buffer_printf(cell, " on %s", fields_text(job, "worker"));
     if (json_number_value(json_object_get(job, "progress")) > 0) {
         buffer_append_text(cell, ", ");
         cell_percent(cell, json_object_get(job, "progress"));
@@ -119,18 +119,18 @@ static dirk_status show_spec(struct invocation *invocation, dirk_error *error)
 static void describe(struct buffer *line, json_t *status)
 {
     json_t *counts = json_object_get(status, "counts"), *job = json_object_get(status, "job");
-    buffer_printf(line, "round %lld, ", (long long)api_integer(status, "round"));
+    buffer_printf(line, "round %lld, ", (long long)fields_integer(status, "round"));
     cell_phase(line, status);
-    if (api_integer(status, "policy"))
-        buffer_printf(line, "; policy %lld", (long long)api_integer(status, "policy"));
-    buffer_printf(line, "; %lld rollouts, %lld labels", (long long)api_integer(counts, "rollouts"),
-                  (long long)api_integer(counts, "labels"));
+    if (fields_integer(status, "policy"))
+        buffer_printf(line, "; policy %lld", (long long)fields_integer(status, "policy"));
+    buffer_printf(line, "; %lld rollouts, %lld labels", (long long)fields_integer(counts, "rollouts"),
+                  (long long)fields_integer(counts, "labels"));
     if (json_is_object(job)) {
         buffer_append_text(line, "; job ");
         cell_job(line, job);
     }
-    buffer_append_text(line, api_text(status, "blocked") ? "; " : "; waiting for ");
-    cell_plain(line, json_object_get(status, api_text(status, "blocked") ? "blocked" : "waiting_for"));
+    buffer_append_text(line, fields_text(status, "blocked") ? "; " : "; waiting for ");
+    cell_plain(line, json_object_get(status, fields_text(status, "blocked") ? "blocked" : "waiting_for"));
 }
 
 /* Prints a line, unless it would say the same as the last one. */
@@ -155,7 +155,7 @@ static dirk_status await_change(struct invocation *invocation, json_t **status, 
         json_auto_t *next = NULL;
         dirk_status result = api_send(invocation->client, (struct api_call){"GET", .wait_s = WATCH_WAIT_S}, &next,
                                       error, "/tasks/%s?after=%lld&wait=%d", invocation->arguments[0],
-                                      (long long)api_integer(*status, "revision"), WATCH_WAIT_S);
+                                      (long long)fields_integer(*status, "revision"), WATCH_WAIT_S);
         if (command_stopping(NULL))
             return DIRK_CANCELLED;
         if (result != DIRK_OK && result != DIRK_UNAVAILABLE)

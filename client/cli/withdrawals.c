@@ -27,7 +27,7 @@ static dirk_status print_outcome(const struct invocation *invocation, json_t *wi
            retrain ? "Training starts from scratch now, if any rows remain."
                    : "The next training starts from scratch.");
     printf("`dirk withdrawals restore %s %lld` puts the rows back.\n", invocation->arguments[0],
-           (long long)api_integer(withdrawal, "id"));
+           (long long)fields_integer(withdrawal, "id"));
     return DIRK_OK;
 }
 

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "schema/fields.h"
-
 dirk_status api_send(dirk_client *client, struct api_call call, json_t **reply, dirk_error *error,
                      const char *path_format, ...)
 {
@@ -31,16 +29,6 @@ dirk_status api_send(dirk_client *client, struct api_call call, json_t **reply, 
     if (status != DIRK_OK || !reply)
         return status;
     return fields_decode(answer.body, answer.size, "the server's reply", reply, error);
-}
-
-const char *api_text(json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-int64_t api_integer(json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
 }
 
 void api_append_escaped(struct buffer *path, const char *text)

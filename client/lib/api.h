@@ -5,6 +5,7 @@
 
 #include "dirk_client.h"
 #include "schema/buffer.h"
+#include "schema/fields.h"
 
 struct api_call {
     const char *method;
@@ -18,10 +19,6 @@ __attribute__((format(printf, 5, 6))) dirk_status api_send(dirk_client *client, 
                                                            dirk_error *error, const char *path_format, ...);
 
 #define api_get(client, reply, error, ...) api_send(client, (struct api_call){"GET"}, reply, error, __VA_ARGS__)
-
-/* A member of an object: NULL or 0 if it is absent or has another type. */
-const char *api_text(json_t *object, const char *key);
-int64_t api_integer(json_t *object, const char *key);
 
 /* Optional ways to time and watch one request. */
 struct api_pace {

@@ -82,7 +82,7 @@ static dirk_status check_reply(const dirk_client *client, dirk_error *error)
     if (status == DIRK_OK)
         return DIRK_OK;
     json_auto_t *problem = json_loadb((const char *)transfer->body.data, transfer->body.size, 0, NULL);
-    const char *detail = api_text(problem, "detail"), *location = transfer_header(transfer, "Location");
+    const char *detail = fields_text(problem, "detail"), *location = transfer_header(transfer, "Location");
     if (detail)
         return FAIL(error, status, "%s", detail);
     return FAIL(error, status, "%s answered with HTTP %ld%s%s", client->endpoint.url, transfer->code,

@@ -40,8 +40,8 @@ void heartbeat_reset(struct heartbeat *heartbeat, json_t *assignment)
 {
     double lease_s = json_number_value(json_object_get(assignment, "lease_seconds"));
     pthread_mutex_lock(&heartbeat->mutex);
-    heartbeat->job = api_integer(assignment, "id");
-    heartbeat->attempt = api_integer(assignment, "attempt");
+    heartbeat->job = fields_integer(assignment, "id");
+    heartbeat->attempt = fields_integer(assignment, "attempt");
     heartbeat->period_s = lease_s > 0 ? fmin(lease_s / BEATS_PER_LEASE, LONGEST_PERIOD_S) : LONGEST_PERIOD_S;
     heartbeat->progress = 0;
     heartbeat->loss = NAN;

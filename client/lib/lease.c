@@ -107,7 +107,7 @@ static void take(dirk_worker *worker, json_t *assignment)
     worker->holds_job = true;
     heartbeat_reset(&worker->heartbeat, assignment);
     dirk_error error;
-    if (!api_text(assignment, "kind") || !api_text(assignment, "task") || !api_text(assignment, "epoch"))
+    if (!fields_text(assignment, "kind") || !fields_text(assignment, "task") || !fields_text(assignment, "epoch"))
         dirk_worker_fail(worker, "the job lacks its kind, task or epoch");
     else if (!worker->assignment_text)
         dirk_worker_fail(worker, "out of memory");

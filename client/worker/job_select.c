@@ -52,8 +52,8 @@ static dirk_status read_skipped(struct selecting *selecting, dirk_error *error)
     size_t index;
     json_t *list = json_object_get(selecting->job->assignment, "skipped"), *state;
     json_array_foreach (list, index, state) {
-        json_t *number = json_object_get(selecting->job->mirror->rollout_numbers, api_text(state, "rollout"));
-        int64_t place = place_of((size_t)json_integer_value(number), (size_t)api_integer(state, "step"));
+        json_t *number = json_object_get(selecting->job->mirror->rollout_numbers, fields_text(state, "rollout"));
+        int64_t place = place_of((size_t)json_integer_value(number), (size_t)fields_integer(state, "step"));
         if (number)
             buffer_append(&selecting->skipped, &place, sizeof place);
     }
@@ -101,7 +101,7 @@ static dirk_status offer(void *context, const struct step *step, dirk_error *err
 
 static dirk_status gather_candidates(struct selecting *selecting, dirk_error *error)
 {
-    int64_t after = api_integer(selecting->job->assignment, "after");
+    int64_t after = fields_integer(selecting->job->assignment, "after");
     for (selecting->rollout = 0; selecting->rollout < selecting->rollout_count; selecting->rollout++) {
         struct mirrored_rollout *rollout = &selecting->rollouts[selecting->rollout];
         if (rollout->version <= after || rollout->excluded || rollout->driven_steps == rollout->steps)
@@ -251,7 +251,7 @@ dirk_status job_select(struct job *job, dirk_error *error)
         .job = job,
         .embedder = job->spec.loop.select == SELECT_AUTO ? job->embedder : NULL,
         .width = job->spec.loop.select == SELECT_AUTO && !job->embedder ? inputs_count(&job->spec) : 0,
-        .wanted = (size_t)fmin(fmax((double)api_integer(job->assignment, "count"), 0), MOST_CANDIDATES),
+        .wanted = (size_t)fmin(fmax((double)fields_integer(job->assignment, "count"), 0), MOST_CANDIDATES),
         .random = stream_open(&job->spec, STREAM_SELECTION, (uint64_t)job->mirror->version),
     };
     selecting.rollouts = mirror_rollouts(job->mirror, &selecting.rollout_count);

@@ -42,7 +42,7 @@ static struct witness call_witness(const struct job *job, const struct previous 
         return (struct witness){0};
     size_t count, seen = 0;
     const struct mirrored_rollout *rollouts = mirror_rollouts(job->mirror, &count);
-    while (seen < count && rollouts[seen].version <= api_integer(previous->info, "dataset"))
+    while (seen < count && rollouts[seen].version <= fields_integer(previous->info, "dataset"))
         seen++;
     return (struct witness){seen < count ? &previous->model : NULL, seen};
 }

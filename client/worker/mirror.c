@@ -48,10 +48,10 @@ void mirror_free(struct mirror *mirror)
 
 static dirk_status number_expert(struct mirror *mirror, json_t *entry, uint32_t *number, dirk_error *error)
 {
-    const char *name = api_text(entry, "expert");
+    const char *name = fields_text(entry, "expert");
     if (!name)
         return FAIL(error, DIRK_INVALID, "names no expert");
-    *number = (uint32_t)api_integer(mirror->expert_numbers, name);
+    *number = (uint32_t)fields_integer(mirror->expert_numbers, name);
     if (*number != RECORD_NOBODY)
         return DIRK_OK;
     *number = (uint32_t)json_object_size(mirror->expert_numbers) + 1;
@@ -85,16 +85,16 @@ static dirk_status add_rollout(struct mirror *mirror, const char *id, json_t *en
     TRY(fields_check_identifier(id, "rollout", error));
     size_t action_size = (size_t)mirror->spec.action.size, count;
     struct mirrored_rollout rollout = {
-        .version = api_integer(entry, "version"),
-        .steps = (size_t)api_integer(entry, "steps"),
-        .driven_steps = (size_t)api_integer(entry, "expert_steps"),
+        .version = fields_integer(entry, "version"),
+        .steps = (size_t)fields_integer(entry, "steps"),
+        .driven_steps = (size_t)fields_integer(entry, "expert_steps"),
         .labels.width = action_size,
         .states.width = mirror->step_values + mirror->views.count,
     };
     snprintf(rollout.id, sizeof rollout.id, "%s", id);
     if (rollout.driven_steps) {
         TRY(number_expert(mirror, entry, &rollout.driver, error));
-        int source = fields_find_choice(source_names, api_text(entry, "source"));
+        int source = fields_find_choice(source_names, fields_text(entry, "source"));
         if (source < 0)
             return FAIL(error, DIRK_INVALID, "names no source for its expert's steps");
         rollout.source = (enum source)source;
@@ -111,7 +111,7 @@ static dirk_status add_rollout(struct mirror *mirror, const char *id, json_t *en
 static dirk_status add_label(struct mirror *mirror, struct mirrored_rollout *rollout, json_t *entry, bool undo,
                              dirk_error *error)
 {
-    size_t step = (size_t)api_integer(entry, "step");
+    size_t step = (size_t)fields_integer(entry, "step");
     if (step >= rollout->steps)
         return FAIL(error, DIRK_INVALID, "its step is beyond the rollout");
     uint32_t expert;
@@ -130,9 +130,9 @@ static dirk_status add_label(struct mirror *mirror, struct mirrored_rollout *rol
 
 static dirk_status replay_entry(struct mirror *mirror, json_t *entry, dirk_error *error)
 {
-    int kind = fields_find_choice(entry_kinds, api_text(entry, "kind"));
-    const char *id = api_text(entry, "rollout");
-    if (kind < 0 || !id || api_integer(entry, "version") != mirror->version + 1)
+    int kind = fields_find_choice(entry_kinds, fields_text(entry, "kind"));
+    const char *id = fields_text(entry, "rollout");
+    if (kind < 0 || !id || fields_integer(entry, "version") != mirror->version + 1)
         return FAIL(error, DIRK_INVALID, "is out of order, or of a kind that this worker does not know");
     if (kind == ENTRY_ROLLOUT)
         return add_rollout(mirror, id, entry, error);

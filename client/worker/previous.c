@@ -8,8 +8,8 @@
 
 dirk_status previous_fetch(struct job *job, struct previous *previous, dirk_error *error)
 {
-    const char *format = api_text(job->assignment, "policy_format");
-    previous->version = format ? api_integer(job->assignment, "policy") : 0;
+    const char *format = fields_text(job->assignment, "policy_format");
+    previous->version = format ? fields_integer(job->assignment, "policy") : 0;
     if (!format || !previous->version)
         return DIRK_OK;
     if (strcmp(format, MODEL_FORMAT) != 0) {
@@ -33,6 +33,6 @@ void previous_free(struct previous *previous)
 
 bool previous_is_own(const struct previous *previous, const struct job *job)
 {
-    return previous->usable && strcmp(api_text(previous->info, "epoch"), job->puller.epoch) == 0 &&
+    return previous->usable && strcmp(fields_text(previous->info, "epoch"), job->puller.epoch) == 0 &&
            inputs_match(&job->spec, &previous->model.spec);
 }

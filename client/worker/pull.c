@@ -16,7 +16,7 @@ dirk_status pull_log(struct puller *puller, int64_t after, int64_t until, json_t
     json_auto_t *page = NULL;
     TRY(api_get(puller->client, &page, error, "/tasks/%s/log?after=%" PRId64 "&until=%" PRId64, puller->task, after,
                 until));
-    const char *epoch = api_text(page, "epoch");
+    const char *epoch = fields_text(page, "epoch");
     if (!epoch || strcmp(epoch, puller->epoch) != 0)
         return FAIL(error, DIRK_CONFLICT, "the task was restored or created anew while the job ran");
     json_t *list = json_object_get(page, "entries");

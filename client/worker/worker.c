@@ -39,15 +39,15 @@ static void drop_mirrors(struct mirrors *mirrors, double unused_since_s)
 
 dirk_status job_run(struct job *job, dirk_client *client, dirk_error *error)
 {
-    const char *kind = api_text(job->assignment, "kind");
-    job->puller =
-        (struct puller){client, api_text(job->assignment, "task"), api_text(job->assignment, "epoch"), &job->spec};
+    const char *kind = fields_text(job->assignment, "kind");
+    job->puller = (struct puller){client, fields_text(job->assignment, "task"), fields_text(job->assignment, "epoch"),
+                                  &job->spec};
     if (strcmp(kind, "select") != 0 && strcmp(kind, "train") != 0)
         return FAIL(error, DIRK_INVALID, "this worker cannot do a job of the kind %s", kind);
     TRY(spec_parse(json_object_get(job->assignment, "spec"), &job->spec, error));
 
     const char *restarted;
-    TRY(mirror_update(job->mirror, &job->puller, api_integer(job->assignment, "dataset"), &restarted, error));
+    TRY(mirror_update(job->mirror, &job->puller, fields_integer(job->assignment, "dataset"), &restarted, error));
     if (restarted)
         heartbeat_log(job->heartbeat, "pulling from the start: %s", restarted);
     return strcmp(kind, "select") == 0 ? job_select(job, error) : job_train(job, error);
@@ -73,7 +73,7 @@ static void do_job(dirk_worker *worker, struct mirrors *mirrors, size_t threads)
 {
     struct job job = {
         .assignment = worker->assignment,
-        .mirror = take_mirror(mirrors, api_text(worker->assignment, "task")),
+        .mirror = take_mirror(mirrors, fields_text(worker->assignment, "task")),
         .heartbeat = &worker->heartbeat,
         .monitor = {proceed, worker},
         .threads = threads,
@@ -101,7 +101,7 @@ dirk_status worker_run(dirk_worker *worker, struct worker_plan plan, dirk_error 
     const char *job;
     dirk_status status;
     while ((status = dirk_worker_next(worker, &job, error)) == DIRK_OK && job) {
-        if (plan.command && strcmp(api_text(worker->assignment, "kind"), "train") == 0)
+        if (plan.command && strcmp(fields_text(worker->assignment, "kind"), "train") == 0)
             trainer_command_do_job(plan.command, worker);
         else
             do_job(worker, &mirrors, plan.threads);
