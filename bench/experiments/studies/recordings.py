@@ -142,4 +142,4 @@ def draw(results: Results, figure: Figure) -> None:
         charts.bars(figure.add_subplot(1, len(RECORDINGS), place), f"{title}: steering error", values, colors)
 
 
-STUDY = Study({name: partial(compare, recording=name) for name in RECORDINGS}, judge, draw, 3, lacks)
+STUDY = Study({name: partial(compare, recording=name) for name in RECORDINGS}, judge, draw, FOLDS, lacks)
