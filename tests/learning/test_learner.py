@@ -301,18 +301,16 @@ def test_a_foreign_policy_means_a_cold_start(api, tag, cause):
     assert f"cold start, not from policy 1: {cause}" in job_log(api)
 
 
-@pytest.mark.parametrize(
-    ("learner", "cause"),
-    [({"learning_rate": 1000}, "diverged"), ({"hidden": [4096] * 8, "members": 32}, "lower learner.hidden")],
-)
-def test_bad_settings_block_the_task_and_keep_its_policy(api, learner, cause):
+def test_bad_settings_are_refused_or_block_the_task_and_keep_its_policy(api):
     api.put("/tasks/t", vector_spec(learner=QUICK))
     upload(api, "demo", states(50), expert=True)
     train(api)
-    api.put("/tasks/t", vector_spec(learner=learner))
+    too_large = api.call("PUT", "/tasks/t", vector_spec(learner={"hidden": [4096] * 8, "members": 32}))
+    assert (too_large.status, "the limit is 128" in too_large.detail) == (422, True)
+    api.put("/tasks/t", vector_spec(learner={"learning_rate": 1000}))
     api.post("/tasks/t/advance")
     status = api.until("t", lambda s: s["blocked"])
-    assert cause in status["blocked"]
+    assert "diverged" in status["blocked"]
     assert status["policy"] == 1
     api.put("/tasks/t", vector_spec(learner=QUICK))
     api.until("t", policy=2, blocked=None)

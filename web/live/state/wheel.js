@@ -17,6 +17,7 @@ export class Wheel extends EventTarget {
   driving = false;
   /** @type {number[] | null} */ #policy = null;
   /** @type {Changes | null} */ #aim = null;
+  /** @type {number[]} what the robot does, unless it is stopped */ #executed = [];
   #values;
   #relaxed = 0;
 
@@ -75,6 +76,11 @@ export class Wheel extends EventTarget {
 
   /** @param {boolean} driving */
   setDriving(driving) {
+    // A switch that was flipped since the last frame, with nobody driving, must not go out with the first command.
+    if (driving)
+      this.#values = this.#values.map((value, index) =>
+        index < this.leading ? value : this.space.limit(index, this.#executed[index] ?? value),
+      );
     [this.driving, this.#relaxed] = [driving, performance.now()];
   }
 
@@ -86,9 +92,10 @@ export class Wheel extends EventTarget {
     if (!recording) return;
     this.pose = this.space.pose(recording, step);
     this.#policy = episode === "policy" && policy_action !== undefined ? [policy_action].flat() : null;
+    const executed = action === undefined ? [] : [action].flat();
+    this.#executed = mode === "stopped" ? [] : executed;
     if (this.driving) return;
     this.space.fit(recording, step);
-    const executed = action === undefined ? [] : [action].flat();
     // At a standstill, a throttle beside the main control keeps what the expert sets it to.
     this.#values = this.#values.map((value, index) => {
       const followed =
