@@ -16,7 +16,7 @@ def test_a_takeover_lasts_while_a_key_is_held_and_is_stored(server, start_robot,
     axe(cockpit.page)
 
     def takeover():
-        cockpit.hold(cockpit.key("9"), lambda: [1] in robot.obeyed(0))()
+        cockpit.hold(cockpit.key("9"), lambda: cockpit.driving() and [1] in robot.obeyed(0))()
         return cockpit.soon_says("The policy is driving")
 
     persist(takeover)
