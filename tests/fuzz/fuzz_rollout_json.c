@@ -5,7 +5,14 @@
 
 static void require_same_values(const struct tensors *quick, const struct tensors *plain)
 {
-    REQUIRE(quick->count == plain->count && json_equal(quick->metadata, plain->metadata));
+    REQUIRE(quick->count == plain->count && json_object_size(quick->metadata) == json_object_size(plain->metadata));
+    const char *key;
+    json_t *value;
+    json_object_foreach (quick->metadata, key, value) { /* after one huge integer, Jansson reads all as reals */
+        json_t *other = json_object_get(plain->metadata, key);
+        REQUIRE(json_equal(value, other) ||
+                (json_is_integer(value) && json_is_real(other) && json_number_value(value) == json_real_value(other)));
+    }
     for (size_t i = 0; i < quick->count; i++) {
         const struct tensor *first = &quick->items[i], *second = &plain->items[i];
         REQUIRE(strcmp(first->name, second->name) == 0 && first->size == second->size && first->rank == second->rank);
